@@ -1,0 +1,50 @@
+/* What the server and a worker say to each other: frames over a stream socket.
+ *
+ *   worker: HELLO
+ *   server: JOB, then perhaps CANCEL      (a CANCEL that finds no job running is ignored)
+ *   worker: for each target in order, its ARTIFACTs and one RESULT; then DONE
+ *
+ * After a CANCEL the remaining RESULTs may be missing, but DONE always comes.
+ * A worker exits, with all that it started, when the socket closes. */
+#pragma once
+
+#include "common/arena.h"
+#include "schema/limits.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The server starts `assay-worker` without arguments, with the socket on this descriptor. */
+enum { WORKER_SOCKET_FD = 3 };
+
+enum frame_type {
+    /* JSON: {"llvm": "22.1.8", "machine": TEXT, "targets": [{"target", "executor", "model"}]} */
+    FRAME_HELLO = 1,
+    FRAME_JOB,      /* struct job_order, then the request's text */
+    FRAME_CANCEL,   /* empty */
+    FRAME_ARTIFACT, /* target, NUL, name, NUL, bytes */
+    FRAME_RESULT,   /* JSON: one entry of a job's `results` */
+    FRAME_DONE,     /* empty */
+};
+
+struct frame_header {
+    uint32_t type, length;
+};
+
+struct job_order {
+    uint64_t seed;
+    struct limits limits;
+};
+
+struct frame {
+    enum frame_type type;
+    uint32_t length;
+    char *payload; /* followed by a NUL; the reader's caller frees it with g_free */
+};
+
+/* Blocking. The payload is `head` followed by `body`; either may be empty. False if the peer is gone. */
+bool frame_write(int fd, enum frame_type type, const void *head, size_t head_length, const void *body,
+                 size_t body_length);
+
+/* Blocking. False at the end of the stream, or for a payload longer than `most`. */
+bool frame_read(int fd, size_t most, struct frame *frame);

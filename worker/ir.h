@@ -1,0 +1,33 @@
+/* Walking LLVM's objects. */
+#pragma once
+
+#include <llvm-c/Core.h>
+#include <string.h>
+
+#define FOR_EACH_FUNCTION(f, module) \
+    for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
+#define FOR_EACH_GLOBAL(g, module) \
+    for (LLVMValueRef g = LLVMGetFirstGlobal(module); g; g = LLVMGetNextGlobal(g))
+#define FOR_EACH_BLOCK(b, function) \
+    for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
+#define FOR_EACH_INSTRUCTION(i, block) \
+    for (LLVMValueRef i = LLVMGetFirstInstruction(block); i; i = LLVMGetNextInstruction(i))
+
+static inline const char *ir_name(LLVMValueRef value) {
+    size_t length = 0;
+    return LLVMGetValueName2(value, &length);
+}
+
+/* Kind numbers differ between LLVM versions. Zero for an attribute that this version lacks. */
+static inline unsigned ir_attribute_kind(const char *name) {
+    return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+/* The attribute at an index of a function or a call, or NULL. */
+static inline LLVMAttributeRef ir_attribute(LLVMValueRef holder, LLVMAttributeIndex index, const char *name) {
+    unsigned kind = ir_attribute_kind(name);
+    if (!kind)
+        return NULL;
+    return LLVMIsAFunction(holder) ? LLVMGetEnumAttributeAtIndex(holder, index, kind)
+                                   : LLVMGetCallSiteEnumAttribute(holder, index, kind);
+}

@@ -1,0 +1,35 @@
+/* One request on one target, in a confined process of its own. */
+#pragma once
+
+#include "schema/request.h"
+#include "worker/problem.h"
+
+/* What a job is doing, so that its supervisor can judge a crash and apply the compile limits. */
+enum phase {
+    PHASE_PARSE,    /* LLVM reads the source: a crash is `invalid` or a limit */
+    PHASE_OPTIMIZE, /* a crash is LLVM's, at stage optimizer */
+    PHASE_EMIT,  /* a crash is LLVM's, at stage codegen, unless the back end says that it lacks something */
+    PHASE_CHECK, /* a crash is Assay's own */
+};
+
+struct job {
+    struct arena *arena; /* lives as long as the process */
+    const struct request *request;
+    const struct limits *limits;
+    const char *target;
+    uint64_t seed;
+    struct job_link *link; /* to the supervisor and the runner */
+};
+
+/* Checks the kernel, and returns its entry of `results`. */
+cJSON *job_run(const struct job *job);
+
+void job_enter_phase(const struct job *job, enum phase phase);
+
+/* From now on, if this process crashes or meets a limit, `result` is the answer. It lets a verdict
+ * that is already known survive what comes after it: shrinking, or compiling the reference to time it. */
+void job_keep_result(const struct job *job, const cJSON *result);
+
+/* Stores an artifact with the job. False if it is over the artifact_bytes limit. */
+bool job_send_artifact(const struct job *job, const char *name, const void *bytes, size_t length,
+                       struct problem *problem);

@@ -1,0 +1,67 @@
+/* A target compiles LLVM IR and runs the machine code. Each family is one row in target.c. */
+#pragma once
+
+#include "worker/batch.h"
+#include "worker/job.h"
+
+#include <llvm-c/TargetMachine.h>
+
+struct target {
+    const struct target_family *family;
+    const struct job *job;
+    const char *triple, *cpu, *features, *layout;
+    LLVMTargetMachineRef machine;
+    LLVMTargetDataRef data;
+    const char *executor;   /* "native", "emulator" or "device" */
+    const char *cannot_run; /* why code for it compiles here but cannot run; else NULL */
+};
+
+struct object {
+    const void *bytes; /* owned by the job's arena */
+    size_t length;
+};
+
+/* One batch for loaded machine code. */
+struct run {
+    const struct batch *batch;
+    /* On entry `endings` says what to run: each input marked ENDED_NORMALLY. After the first input that
+     * ends otherwise, later ones may be marked ENDED_NOT_RUN. */
+    struct outcome *outcome;
+    double seconds;      /* of processor time, after which one input is ENDED_HANG */
+    double *nanoseconds; /* NULL, or receives the time of one call, for each input that ran */
+};
+
+struct target_family {
+    const char *prefix;
+    /* Fills triple, cpu, features, executor and cannot_run. `model` is NULL for a bare prefix. */
+    bool (*describe)(struct target *target, const char *model, struct problem *problem);
+    /* Adds the entry point that `load` will call. */
+    bool (*add_entry)(const struct target *target, LLVMValueRef kernel, const struct signature *signature,
+                      struct problem *problem);
+    /* Several objects of one signature may be loaded at once. The job's arena owns the result. */
+    struct loaded_code *(*load)(const struct target *target, struct object object,
+                                const struct signature *signature, struct problem *problem);
+    /* `start` may return before the work is done; one run is in flight at a time. */
+    bool (*start)(struct loaded_code *code, const struct run *run, struct problem *problem);
+    bool (*finish)(struct loaded_code *code, const struct run *run, struct problem *problem);
+    /* Adds facts about the code and its runs to a result's `info`. May be NULL. */
+    void (*add_info)(const struct loaded_code *code, cJSON *info);
+};
+
+/* The job's target, owned by its arena. */
+struct target *target_open(const struct job *job, struct problem *problem);
+
+/* The target wins: replaces the triple, layout, CPU and features of the function's module, and keeps
+ * the function, with its signature, through any passes. */
+bool target_adopt(const struct target *target, LLVMValueRef function, struct problem *problem);
+
+/* Runs an `opt` pipeline in place, then the verifier. A pipeline that does not parse is `invalid`;
+ * IR that no longer verifies is `fail`. */
+bool target_optimize(const struct target *target, LLVMModuleRef module, const char *passes,
+                     struct problem *problem);
+
+/* Both work on a copy, and leave the function's module as it is. */
+bool target_emit_assembly(const struct target *target, LLVMValueRef kernel, struct object *text,
+                          struct problem *problem);
+bool target_emit_object(const struct target *target, LLVMValueRef kernel, const struct signature *signature,
+                        struct object *object, struct problem *problem);
