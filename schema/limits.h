@@ -1,11 +1,13 @@
 /* Every limit, by the name that sets it (`--limit NAME=VALUE`) and that a refusal quotes. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define ASSAY_LIMITS(X)                                                       \
     X(source_bytes, 4 << 20, "IR text of one kernel or reference")            \
     X(body_bytes, 32 << 20, "one HTTP request body")                          \
+    X(json_values, 1 << 20, "JSON values in one request or result")           \
     X(lanes, 4096, "lanes of a vector, or scalars in an aggregate value")     \
     X(integer_bits, 4096, "width of an integer")                              \
     X(global_bytes, 16 << 20, "all globals of a module")                      \
@@ -26,3 +28,23 @@ struct limits {
 };
 
 extern const struct limits default_limits;
+
+/* One row for each field of struct limits. */
+struct limit_row {
+    const char *name, *meaning;
+    size_t offset;
+};
+
+#define X(name, initial, meaning) +1
+enum { LIMIT_COUNT = 0 ASSAY_LIMITS(X) };
+#undef X
+
+extern const struct limit_row limit_rows[LIMIT_COUNT];
+
+static inline int64_t limit_value(const struct limits *limits, const struct limit_row *row) {
+    return *(const int64_t *)((const char *)limits + row->offset);
+}
+
+/* `value` is a positive whole number, perhaps ending in K, M or G for powers of 1,024.
+ * Returns NULL, or what is wrong, for g_free. */
+char *limits_set(struct limits *limits, const char *name, const char *value);

@@ -86,3 +86,6 @@ struct refusal {
 /* The request, owned by the arena; or NULL and the refusal. */
 struct request *request_read(struct arena *arena, const char *text, size_t length,
                              const struct limits *limits, struct refusal *refusal);
+
+/* A target's name with its prefix ("gfx942" gives "amdgpu:gfx942"), for g_free; NULL if it is no target. */
+char *target_full_name(const char *name);

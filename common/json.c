@@ -1,0 +1,205 @@
+#include "common/json.h"
+
+#include <math.h>
+#include <string.h>
+
+struct parser {
+    const char *at, *end;
+    size_t values_left;
+    struct json_error *error;
+};
+
+static cJSON *parse_value(struct parser *parser, int depth);
+
+/* Leaves `at` on the fault. */
+static cJSON *fail(struct parser *parser, const char *message) {
+    parser->error->message = parser->at == parser->end ? "the text ends too soon" : message;
+    return NULL;
+}
+
+static char peek(const struct parser *parser) {
+    return parser->at < parser->end ? *parser->at : '\0';
+}
+
+static bool take(struct parser *parser, const char *word) {
+    size_t length = strlen(word);
+    if ((size_t)(parser->end - parser->at) < length || memcmp(parser->at, word, length) != 0)
+        return false;
+    parser->at += length;
+    return true;
+}
+
+/* Skips up to `most` characters of the set, and says how many. */
+static size_t skip(struct parser *parser, const char *set, size_t most) {
+    size_t count = 0;
+    for (; count < most && peek(parser) && strchr(set, peek(parser)); count++)
+        parser->at++;
+    return count;
+}
+
+static void skip_space(struct parser *parser) {
+    skip(parser, " \t\r\n", SIZE_MAX);
+}
+
+static bool skip_digits(struct parser *parser) {
+    return skip(parser, "0123456789", SIZE_MAX) > 0;
+}
+
+/* number = [ "-" ] ( "0" | digits ) [ "." digits ] [ ( "e" | "E" ) [ "+" | "-" ] digits ] */
+static cJSON *parse_number(struct parser *parser) {
+    const char *start = parser->at;
+    take(parser, "-");
+    bool sound = take(parser, "0") ? !g_ascii_isdigit(peek(parser)) : skip_digits(parser);
+    if (sound && take(parser, "."))
+        sound = skip_digits(parser);
+    if (sound && skip(parser, "eE", 1)) {
+        skip(parser, "+-", 1);
+        sound = skip_digits(parser);
+    }
+    if (!sound)
+        return fail(parser, "malformed number");
+    char *literal = g_strndup(start, parser->at - start);
+    cJSON *number = cJSON_CreateNumber(g_ascii_strtod(literal, NULL));
+    number->valuestring = literal;
+    return number;
+}
+
+/* Checks what cJSON lets through, and leaves the unescaping to it. */
+static cJSON *parse_string(struct parser *parser) {
+    const char *start = parser->at++;
+    for (char c; (c = peek(parser)) != '"';) {
+        if ((unsigned char)c < ' ')
+            return fail(parser, "a line break or control character in a string must be escaped");
+        const char *escape = parser->at++;
+        if (c != '\\' || skip(parser, "\"\\/bfnrt", 1))
+            continue;
+        bool null = take(parser, "u0000");
+        if (null || !take(parser, "u") || skip(parser, "0123456789abcdefABCDEF", 4) != 4) {
+            parser->at = escape;
+            return fail(parser, null ? "a string may not hold \\u0000" : "malformed escape");
+        }
+    }
+    cJSON *string = cJSON_ParseWithLength(start, ++parser->at - start);
+    if (string)
+        return string;
+    parser->at = start;
+    return fail(parser, "this string holds half of a surrogate pair");
+}
+
+static int compare_keys(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+/* member = string ":" value. `keys` is a tree, since keys can be chosen to collide in a hash table. */
+static cJSON *parse_member(struct parser *parser, GTree *keys, int depth) {
+    skip_space(parser);
+    const char *start = parser->at;
+    g_autoptr(cJSON) key = peek(parser) == '"' ? parse_string(parser) : fail(parser, "expected a quoted key");
+    if (!key)
+        return NULL;
+    if (g_tree_lookup(keys, key->valuestring)) {
+        parser->at = start;
+        return fail(parser, "duplicate key");
+    }
+    skip_space(parser);
+    cJSON *value = take(parser, ":") ? parse_value(parser, depth) : fail(parser, "expected ':'");
+    if (value) {
+        value->string = g_steal_pointer(&key->valuestring);
+        g_tree_insert(keys, value->string, value);
+    }
+    return value;
+}
+
+static cJSON *parse_container(struct parser *parser, int depth) {
+    if (depth > JSON_MOST_DEPTH)
+        return fail(parser, "nested more than 200 deep");
+    bool is_object = *parser->at++ == '{';
+    const char *closer = is_object ? "}" : "]";
+    g_autoptr(cJSON) container = is_object ? cJSON_CreateObject() : cJSON_CreateArray();
+    skip_space(parser);
+    if (take(parser, closer))
+        return g_steal_pointer(&container);
+    g_autoptr(GTree) keys = is_object ? g_tree_new(compare_keys) : NULL;
+    do {
+        cJSON *item = is_object ? parse_member(parser, keys, depth) : parse_value(parser, depth);
+        if (!item)
+            return NULL;
+        cJSON_AddItemToArray(container, item);
+        skip_space(parser);
+    } while (take(parser, ","));
+    if (!take(parser, closer))
+        return fail(parser, is_object ? "expected ',' or '}'" : "expected ',' or ']'");
+    return g_steal_pointer(&container);
+}
+
+static cJSON *parse_value(struct parser *parser, int depth) {
+    skip_space(parser);
+    if (parser->values_left-- == 0) {
+        parser->error->too_many_values = true;
+        return fail(parser, "too many values");
+    }
+    char c = peek(parser);
+    if (c == '{' || c == '[')
+        return parse_container(parser, depth + 1);
+    if (c == '"')
+        return parse_string(parser);
+    if (c == '-' || g_ascii_isdigit(c))
+        return parse_number(parser);
+    if (take(parser, "true"))
+        return cJSON_CreateTrue();
+    if (take(parser, "false"))
+        return cJSON_CreateFalse();
+    return take(parser, "null") ? cJSON_CreateNull() : fail(parser, "expected a value");
+}
+
+static cJSON *parse_document(struct parser *parser) {
+    const char *invalid = NULL;
+    if (!g_utf8_validate_len(parser->at, parser->end - parser->at, &invalid)) {
+        parser->at = invalid;
+        return fail(parser, "the text is not UTF-8");
+    }
+    g_autoptr(cJSON) json = parse_value(parser, 0);
+    if (!json)
+        return NULL;
+    skip_space(parser);
+    return parser->at == parser->end ? g_steal_pointer(&json) : fail(parser, "more text follows the value");
+}
+
+cJSON *json_parse(const char *text, size_t length, size_t most_values, struct json_error *error) {
+    *error = (struct json_error){.line = 1, .column = 1};
+    struct parser parser = {text, text + length, most_values, error};
+    take(&parser, "\xef\xbb\xbf");
+    const char *line = parser.at;
+    cJSON *json = parse_document(&parser);
+    if (json)
+        return json;
+    for (const char *end; (end = memchr(line, '\n', parser.at - line)); line = end + 1)
+        error->line++;
+    error->column += g_utf8_strlen(line, parser.at - line);
+    return NULL;
+}
+
+static void keep_spellings(cJSON *json) {
+    if (cJSON_IsNumber(json) && json->valuestring)
+        json->type = (json->type & ~cJSON_Number) | cJSON_Raw;
+    for (cJSON *child = json->child; child; child = child->next)
+        keep_spellings(child);
+}
+
+char *json_print(const cJSON *json) {
+    g_autoptr(cJSON) copy = cJSON_Duplicate(json, true);
+    keep_spellings(copy);
+    return cJSON_PrintUnformatted(copy);
+}
+
+bool json_whole_number(const cJSON *json, uint64_t *number) {
+    if (!cJSON_IsNumber(json))
+        return false;
+    if (json->valuestring && g_ascii_string_to_unsigned(json->valuestring, 10, 0, UINT64_MAX, number, NULL))
+        return true;
+    double value = json->valuedouble; /* such as 1e6 or 4.0 */
+    if (value < 0 || value >= 0x1p53 || value != floor(value))
+        return false;
+    *number = (uint64_t)value;
+    return true;
+}

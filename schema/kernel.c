@@ -1,0 +1,57 @@
+/* A request's `kernel` and `reference`: one row for each kind. */
+#include "schema/reader.h"
+
+#include <string.h>
+
+static bool read_source(struct reader *reader, const cJSON *json, void *out) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    const char **source = out;
+    if (!read_text(reader, json, source))
+        return false;
+    if (g_str_has_prefix(*source, byte_order_mark))
+        *source += strlen(byte_order_mark);
+    return strlen(*source) <= (size_t)reader->limits->source_bytes ||
+           refuse_over_limit(reader, "the source", "source_bytes", reader->limits->source_bytes);
+}
+
+static bool read_function_name(struct reader *reader, const cJSON *json, void *out) {
+    const char **name = out;
+    if (!read_text(reader, json, name))
+        return false;
+    *name += **name == '@';
+    return **name || refuse(reader, "invalid_value", "expected a function's name");
+}
+
+static const struct field llvm_fields[] = {
+    {"kind", read_text, offsetof(struct kernel_spec, kind), true},
+    {"source", read_source, offsetof(struct kernel_spec, source), false},
+    {"function", read_function_name, offsetof(struct kernel_spec, function), false},
+    {0},
+};
+
+static const struct kind {
+    const char *name;
+    const struct field *fields; /* NULL: the name is reserved */
+} kinds[] = {
+    {"llvm", llvm_fields},   {"map", NULL},    {"reduce", NULL}, {"decode", NULL},
+    {"rotate_reduce", NULL}, {"matvec", NULL}, {"loops", NULL},
+};
+
+static bool read_kind(struct reader *reader, const cJSON *json, void *out) {
+    int *index = out;
+    if (!READ_CHOICE(reader, json, "kind", kinds, index))
+        return false;
+    return kinds[*index].fields ||
+           refuse(reader, "unavailable", "kernels of kind \"%s\" are not available in this version of Assay",
+                  kinds[*index].name);
+}
+
+bool read_kernel(struct reader *reader, const cJSON *json, void *out) {
+    struct kernel_spec *kernel = out;
+    kernel->json = json;
+    /* Without a kind, the first kind's fields serve to say what is misspelt or missing. */
+    int index = 0;
+    const cJSON *kind = json_member(json, "kind");
+    return (!kind || read_child(reader, kind, 0, read_kind, &index)) &&
+           read_fields(reader, json, kinds[index].fields, kernel);
+}
