@@ -33,8 +33,13 @@ struct run {
 
 struct target_family {
     const char *prefix;
+    const char *const *models; /* those that /v1/targets lists, then NULL; "" is the bare prefix */
     /* Fills triple, cpu, features, executor and cannot_run. `model` is NULL for a bare prefix. */
     bool (*describe)(struct target *target, const char *model, struct problem *problem);
+    /* What adopting needs beyond the shared part, which comes first. May see a module twice. May be NULL. */
+    bool (*adopt)(const struct target *target, LLVMValueRef function, struct problem *problem);
+    /* Last changes to the copy that is about to be emitted, as assembly or as an object. May be NULL. */
+    void (*before_emission)(const struct target *target, LLVMModuleRef module);
     /* Adds the entry point that `load` will call. */
     bool (*add_entry)(const struct target *target, LLVMValueRef kernel, const struct signature *signature,
                       struct problem *problem);
@@ -48,12 +53,25 @@ struct target_family {
     void (*add_info)(const struct loaded_code *code, cJSON *info);
 };
 
+/* Starts the line on standard error for an error that LLVM reports, in case it crashes afterwards. */
+#define TARGET_ERROR_MARK "LLVM reports: "
+
+/* The `targets` of a HELLO. */
+cJSON *target_list(void);
+
+bool target_is_gpu_kernel(LLVMValueRef function);
+
 /* The job's target, owned by its arena. */
 struct target *target_open(const struct job *job, struct problem *problem);
 
 /* The target wins: replaces the triple, layout, CPU and features of the function's module, and keeps
  * the function, with its signature, through any passes. */
 bool target_adopt(const struct target *target, LLVMValueRef function, struct problem *problem);
+
+/* Deletes the other functions of its module that neither this one nor any global leads to. */
+void target_isolate(LLVMValueRef function);
+
+/* The next three, like front_build, enter their own phase and go back to PHASE_CHECK. */
 
 /* Runs an `opt` pipeline in place, then the verifier. A pipeline that does not parse is `invalid`;
  * IR that no longer verifies is `fail`. */

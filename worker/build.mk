@@ -1,0 +1,43 @@
+# assay-worker, and assay-runner, which it starts from its own folder.
+WORKER_OBJECTS := $(call objects,$(filter-out worker/main.c worker/runner/%,$(call sources,worker)))
+WORKER_ARCHIVE := $(BUILD)/libworker.a
+WORKER_LIBS := -L$(shell $(LLVM_CONFIG) --libdir 2>/dev/null) -lLLVM-$(LLVM) -lseccomp -lmpfr -lgmp -lz
+
+all: $(BUILD)/assay-worker $(BUILD)/assay-runner
+
+$(BUILD)/obj/worker/oracle/%.o $(BUILD)/obj/worker/check/%.o: FILE_FLAGS += -O3 -fno-trapping-math
+
+# Only the stamp of the LLVM in use exists, so that a change of version rebuilds.
+LLVM_STAMP := $(BUILD)/obj/llvm-$(LLVM).stamp
+$(LLVM_STAMP):
+	@mkdir -p $(@D)
+	@rm -f $(@D)/llvm-*.stamp
+	@touch $@
+$(call objects,$(call sources,worker tests)): $(LLVM_STAMP)
+
+$(WORKER_ARCHIVE): $(WORKER_OBJECTS)
+	@rm -f $@
+	$(AR) qcs $@ $^
+
+# Symbols are bound at start-up, or every forked job would look them up again.
+$(BUILD)/assay-worker: $(call objects,worker/main.c) $(WORKER_ARCHIVE) $(SHARED_OBJECTS) | $(BUILD)/assay-runner
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,now $^ $(WORKER_LIBS) $(SHARED_LIBS) -o $@
+
+# The runner catches faults, switches stacks and caps its address space: AddressSanitizer and
+# the fortified longjmp allow none of that.
+RUNNER_FLAGS := -fno-sanitize=address -U_FORTIFY_SOURCE
+RUNNER_OBJECTS := $(patsubst %.c,$(BUILD)/obj/runner/%.o,$(call sources,worker/runner) worker/process/confine.c)
+RUNNER_BUILTINS := $(firstword $(wildcard \
+	$(shell $(LLVM_CONFIG) --libdir 2>/dev/null)/clang/$(LLVM)/lib/linux/libclang_rt.builtins-x86_64.a) \
+	install-libclang-rt-$(LLVM)-dev)
+
+$(BUILD)/obj/runner/%.o: %.c $(LLVM_STAMP)
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) $(CFLAGS) $(RUNNER_FLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/assay-runner: $(RUNNER_OBJECTS) $(RUNNER_BUILTINS)
+	$(CC) $(CFLAGS) $(RUNNER_FLAGS) $(LDFLAGS) -Wl,-z,now,-z,noexecstack $^ -lm -o $@
+
+unit-tests: $(BUILD)/assay-runner
+
+-include $(wildcard worker/target/*/build.mk)

@@ -1,0 +1,19 @@
+/* What a process gives up before it touches submitted code. The runner links this too: no GLib. */
+#pragma once
+
+#include <linux/filter.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* A seccomp program, built once so that each process only has to load it. */
+struct filter {
+    unsigned short length;
+    struct sock_filter steps[256];
+};
+
+/* Makes the caller die with `parent`. False if that has already gone. */
+bool confine_to_parent(pid_t parent);
+
+/* For good: no core dump, no capabilities, no files, no network, and only the filter's system calls.
+ * Landlock is used where the kernel has it. False, with errno, if anything else is refused. */
+bool confine(const struct filter *filter);

@@ -1,0 +1,42 @@
+#include "worker/process/link.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static bool tell(const struct job *job, enum link_frame type, const void *head, size_t head_length,
+                 const void *body, size_t body_length) {
+    return job->link && job->link->supervisor >= 0 &&
+           frame_write(job->link->supervisor, (enum frame_type)type, head, head_length, body, body_length);
+}
+
+static bool tell_json(const struct job *job, enum link_frame type, const cJSON *json) {
+    char *text = cJSON_PrintUnformatted(json);
+    bool told = text && tell(job, type, text, strlen(text), NULL, 0);
+    cJSON_free(text);
+    return told;
+}
+
+void job_enter_phase(const struct job *job, enum phase phase) {
+    if (!job->link || job->link->phase == phase)
+        return;
+    job->link->phase = phase;
+    tell(job, LINK_PHASE, &(uint32_t){phase}, sizeof(uint32_t), NULL, 0);
+}
+
+void job_keep_result(const struct job *job, const cJSON *result) {
+    tell_json(job, LINK_KEPT, result);
+}
+
+bool link_send_result(const struct job *job, const cJSON *result) {
+    return tell_json(job, LINK_RESULT, result);
+}
+
+bool job_send_artifact(const struct job *job, const char *name, const void *bytes, size_t length,
+                       struct problem *problem) {
+    if (length > (uint64_t)job->limits->artifact_bytes)
+        return problem_set(problem, VERDICT_ERROR,
+                           "%s has %zu bytes, over the limit artifact_bytes (%" PRId64 ")", name, length,
+                           job->limits->artifact_bytes);
+    tell(job, LINK_ARTIFACT, name, strlen(name) + 1, bytes, length);
+    return true;
+}

@@ -1,0 +1,34 @@
+/* A job's side of its supervisor and its runner. */
+#pragma once
+
+#include "schema/protocol.h"
+#include "worker/job.h"
+
+struct job_link {
+    int supervisor; /* -1 for a job without one, as in a unit test */
+    int runner_socket, runner_memory;
+    enum phase phase;
+    struct runner *runner; /* made by the first load of CPU code */
+};
+
+/* The supervisor sends one LINK_ORDER; the job sends the others, and LINK_RESULT last. */
+enum link_frame {
+    LINK_ORDER = 100, /* struct link_order, then the request's text */
+    LINK_PHASE,       /* uint32_t */
+    LINK_ARTIFACT,    /* name, NUL, bytes */
+    LINK_KEPT,        /* JSON */
+    LINK_RESULT,      /* JSON */
+};
+
+struct link_order {
+    struct job_order job;
+    int target; /* an index into the request's targets */
+};
+
+bool link_send_result(const struct job *job, const cJSON *result);
+
+/* A job starts in PHASE_CHECK. */
+#define LINK_NEW(supervisor_fd, socket_fd, memory_fd)          \
+    (struct job_link) {                                        \
+        supervisor_fd, socket_fd, memory_fd, PHASE_CHECK, NULL \
+    }

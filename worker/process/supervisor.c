@@ -1,0 +1,295 @@
+#include "worker/process/supervisor.h"
+
+#include "worker/process/death.h"
+#include "worker/process/spawn.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    TICK_MS = 10, /* between looks at the clock and at the job's memory */
+    IDLE_MS = 20, /* without a job, after which dead processes are collected */
+    LOG_BYTES = 1 << 20,
+    CHECK_COPIES = 12, /* of an input's buffers, with their poison, that checking may hold */
+};
+
+/* One job, over all its targets. */
+struct task {
+    int server;
+    struct job_order order;
+    const char *text;
+    size_t length;
+    int64_t deadline; /* all times are monotonic microseconds */
+    bool cancelled, server_gone, crippled;
+};
+
+/* One target of it. */
+struct watch {
+    struct task *task;
+    const char *target;
+    struct crew crew;
+    struct death death;
+    GString *log;
+    char *result; /* the final result, or the last one kept */
+    bool over;
+    int64_t phase_began, compile_time;
+    int64_t bytes_before_compiling;
+};
+
+struct memory_use {
+    int64_t resident, mapped; /* private bytes */
+};
+
+static struct memory_use memory_of(pid_t pid) {
+    enum { RESIDENT = 1, SHARED, DATA = 5, FIELDS };
+    g_autofree char *path = g_strdup_printf("/proc/%d/statm", pid), *text = NULL;
+    int64_t bytes[FIELDS] = {0};
+    if (g_file_get_contents(path, &text, NULL, NULL)) {
+        char *next = text;
+        for (int i = 0; i < FIELDS; i++)
+            bytes[i] = g_ascii_strtoll(next, &next, 10) * getpagesize();
+    }
+    return (struct memory_use){bytes[RESIDENT] - bytes[SHARED], bytes[DATA]};
+}
+
+/* The kernel holds a job to this at all times; compile_bytes is applied more closely by watching. */
+static bool cap_memory(struct watch *watch) {
+    const struct limits *limits = &watch->task->order.limits;
+    struct memory_use use = memory_of(watch->crew.job);
+    watch->bytes_before_compiling = use.resident;
+    double checked =
+        (double)limits->buffer_bytes + (double)limits->global_bytes + (double)limits->stack_bytes;
+    rlim_t most = (rlim_t)MIN((double)limits->compile_bytes + CHECK_COPIES * checked + (1 << 30), 0x1p60);
+    const struct {
+        __rlimit_resource_t resource;
+        rlim_t most;
+    } caps[] = {{RLIMIT_DATA, use.mapped + most}, {RLIMIT_FSIZE, most}};
+    for (size_t i = 0; i < G_N_ELEMENTS(caps); i++) {
+        struct rlimit limit;
+        if (prlimit(watch->crew.job, caps[i].resource, NULL, &limit))
+            return false;
+        limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_cur, caps[i].most);
+        if (prlimit(watch->crew.job, caps[i].resource, &limit, NULL))
+            return false;
+    }
+    return true;
+}
+
+/* Tries twice, since a process that waited for work may have been killed meanwhile. */
+static bool dispatch(struct watch *watch, int target) {
+    const struct task *task = watch->task;
+    struct link_order order = {task->order, target};
+    for (int attempt = 0; attempt < 2 && crew_take(&watch->crew); attempt++) {
+        if (cap_memory(watch) && frame_write(watch->crew.link, (enum frame_type)LINK_ORDER, &order,
+                                             sizeof order, task->text, task->length))
+            return true;
+        crew_dismiss(&watch->crew);
+    }
+    return false;
+}
+
+static void tell_server(struct task *task, enum frame_type type, const char *head, size_t head_length,
+                        const char *body, size_t body_length) {
+    if (!task->server_gone && !frame_write(task->server, type, head, head_length, body, body_length))
+        task->server_gone = task->cancelled = true;
+}
+
+static void hear_server(struct task *task) {
+    struct frame frame;
+    task->server_gone = !frame_read(task->server, 0, &frame) || frame.type != FRAME_CANCEL;
+    task->cancelled = true;
+    g_free(frame.payload);
+}
+
+/* False at the end of the log. */
+static bool read_log(struct watch *watch) {
+    char bytes[64 << 10];
+    ssize_t got = read(watch->crew.log, bytes, sizeof bytes);
+    if (watch->log->len > LOG_BYTES)
+        g_string_erase(watch->log, 0, LOG_BYTES / 2);
+    for (ssize_t i = 0; i < got; i++)
+        g_string_append_c(watch->log, bytes[i] ? bytes[i] : ' ');
+    return got > 0;
+}
+
+static void enter_phase(struct watch *watch, enum phase phase) {
+    int64_t now = g_get_monotonic_time();
+    if (watch->death.phase != PHASE_CHECK)
+        watch->compile_time += now - watch->phase_began;
+    else if (now - watch->phase_began > TICK_MS * G_TIME_SPAN_MILLISECOND)
+        watch->bytes_before_compiling = memory_of(watch->crew.job).resident;
+    watch->phase_began = now;
+    watch->death.phase = phase;
+}
+
+/* The server stores a result as it comes, so it must be sound even if the job is not. */
+static bool keep_result(struct watch *watch, const struct frame *frame) {
+    g_autofree char *text = g_utf8_make_valid(frame->payload, frame->length);
+    cJSON *json = cJSON_ParseWithOpts(text, NULL, true);
+    const char *name = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(json, "verdict"));
+    enum verdict verdict = VERDICT_ERROR;
+    bool sound = name && verdict_from_name(name, &verdict);
+    cJSON_Delete(json);
+    if (sound) {
+        g_free(watch->result);
+        watch->result = g_steal_pointer(&text);
+    }
+    return sound;
+}
+
+static bool take_frame(struct watch *watch, const struct frame *frame) {
+    uint32_t phase = 0;
+    switch ((enum link_frame)frame->type) {
+    case LINK_PHASE:
+        memcpy(&phase, frame->payload, MIN(frame->length, sizeof phase));
+        enter_phase(watch, MIN(phase, PHASE_CHECK));
+        return true;
+    case LINK_ARTIFACT:
+        if (strlen(frame->payload) == frame->length)
+            return false;
+        tell_server(watch->task, FRAME_ARTIFACT, watch->target, strlen(watch->target) + 1, frame->payload,
+                    frame->length);
+        return true;
+    case LINK_KEPT:
+        return keep_result(watch, frame);
+    case LINK_RESULT:
+        return watch->over = keep_result(watch, frame);
+    default:
+        return false;
+    }
+}
+
+static void hear_job(struct watch *watch) {
+    const struct limits *limits = &watch->task->order.limits;
+    /* A counterexample holds an input, and its outputs twice, in hexadecimal. */
+    double most =
+        (double)limits->artifact_bytes + (double)limits->body_bytes + 6.0 * (double)limits->buffer_bytes;
+    struct frame frame;
+    if (!frame_read(watch->crew.link, (size_t)MIN(most, INT32_MAX), &frame) || !take_frame(watch, &frame)) {
+        watch->death.status = crew_stop_job(&watch->crew);
+        watch->over = true;
+    }
+    g_free(frame.payload);
+}
+
+static void apply_limits(struct watch *watch, int64_t now) {
+    const struct limits *limits = &watch->task->order.limits;
+    bool compiling = watch->death.phase != PHASE_CHECK;
+    int64_t compile_time = watch->compile_time + (compiling ? now - watch->phase_began : 0);
+    if (compiling && compile_time / G_USEC_PER_SEC >= limits->compile_seconds)
+        watch->death.cause = CAUSE_COMPILE_SECONDS;
+    else if (now >= watch->task->deadline)
+        watch->death.cause = CAUSE_JOB_SECONDS;
+    else if (compiling &&
+             memory_of(watch->crew.job).resident - watch->bytes_before_compiling > limits->compile_bytes)
+        watch->death.cause = CAUSE_COMPILE_BYTES;
+    watch->over = watch->death.cause != CAUSE_CRASH;
+}
+
+static void follow(struct watch *watch) {
+    enum { SERVER, LINK, LOG };
+    struct pollfd fds[] = {
+        {watch->task->server, POLLIN, 0}, {watch->crew.link, POLLIN, 0}, {watch->crew.log, POLLIN, 0}};
+    int64_t last_look = watch->phase_began;
+    while (!watch->over && !watch->task->cancelled) {
+        if (poll(fds, G_N_ELEMENTS(fds), TICK_MS) < 0)
+            continue;
+        if (fds[LOG].revents && !read_log(watch))
+            fds[LOG].fd = -1;
+        if (fds[LINK].revents)
+            hear_job(watch);
+        if (fds[SERVER].revents)
+            hear_server(watch->task);
+        int64_t now = g_get_monotonic_time();
+        if (!watch->over && now - last_look >= TICK_MS * G_TIME_SPAN_MILLISECOND) {
+            last_look = now;
+            apply_limits(watch, now);
+        }
+    }
+    while (!watch->crew.job && read_log(watch))
+        continue;
+}
+
+static void answer(struct watch *watch) {
+    if (!watch->result) {
+        watch->death.log = watch->log->str;
+        cJSON *result = death_result(&watch->death, watch->target, &watch->task->order.limits);
+        char *text = cJSON_PrintUnformatted(result);
+        watch->result = g_utf8_make_valid(text, -1);
+        cJSON_free(text);
+        cJSON_Delete(result);
+    }
+    tell_server(watch->task, FRAME_RESULT, watch->result, strlen(watch->result), NULL, 0);
+}
+
+static void run_target(struct task *task, const struct request *request, int index) {
+    g_autoptr(GString) log = g_string_new(NULL);
+    struct watch watch = {.task = task,
+                          .target = request->targets[index],
+                          .death = {.phase = PHASE_CHECK},
+                          .log = log,
+                          .phase_began = g_get_monotonic_time()};
+    if (watch.phase_began >= task->deadline) {
+        watch.death.cause = CAUSE_JOB_SECONDS;
+    } else if (dispatch(&watch, index)) {
+        crews_prepare();
+        follow(&watch);
+    } else {
+        watch.death.cause = CAUSE_NO_PROCESS;
+        task->crippled = true;
+    }
+    if (!task->cancelled)
+        answer(&watch);
+    /* Before the killing, which would keep the server waiting for a processor. */
+    if (task->cancelled || index == request->target_count - 1)
+        tell_server(task, FRAME_DONE, NULL, 0, NULL, 0);
+    if (watch.crew.runner)
+        crew_dismiss(&watch.crew);
+    g_free(watch.result);
+}
+
+/* The server has read the request under the same limits, so this takes a server of another version. */
+static void refuse_request(struct task *task, const struct refusal *refusal) {
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddStringToObject(result, "verdict", verdict_names[VERDICT_ERROR]);
+    cJSON_AddStringToObject(result, "message", refusal->message);
+    char *text = cJSON_PrintUnformatted(result);
+    tell_server(task, FRAME_RESULT, text, strlen(text), NULL, 0);
+    tell_server(task, FRAME_DONE, NULL, 0, NULL, 0);
+    cJSON_free(text);
+    cJSON_Delete(result);
+}
+
+static void run_job(struct task *task, const struct frame *frame) {
+    memcpy(&task->order, frame->payload, sizeof task->order);
+    task->text = frame->payload + sizeof task->order;
+    task->length = frame->length - sizeof task->order;
+    task->deadline = g_get_monotonic_time() + MIN(task->order.limits.job_seconds, INT32_MAX) * G_USEC_PER_SEC;
+    struct arena *arena = arena_new();
+    struct refusal refusal;
+    const struct request *request =
+        request_read(arena, task->text, task->length, &task->order.limits, &refusal);
+    if (!request)
+        refuse_request(task, &refusal);
+    for (int i = 0; request && i < request->target_count && !task->cancelled; i++)
+        run_target(task, request, i);
+    arena_free(arena);
+}
+
+bool supervise(int server) {
+    for (;;) {
+        if (poll(&(struct pollfd){server, POLLIN, 0}, 1, IDLE_MS) == 0)
+            crews_prepare();
+        struct frame frame;
+        if (!frame_read(server, UINT32_MAX, &frame))
+            return true;
+        struct task task = {.server = server};
+        if (frame.type == FRAME_JOB && frame.length >= sizeof task.order)
+            run_job(&task, &frame);
+        g_free(frame.payload);
+        if (task.server_gone || task.crippled)
+            return !task.crippled;
+    }
+}
