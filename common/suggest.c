@@ -1,6 +1,7 @@
 #include "common/suggest.h"
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -27,7 +28,8 @@ char *suggest_name(const char *what, const char *name, const void *table, size_t
     size_t least = SIZE_MAX;
     for (size_t i = 0; i < count; i++) {
         const char *known = *(const char *const *)((const char *)table + i * stride);
-        size_t distance = edit_distance(known, name);
+        bool abbreviated = strlen(name) > 2 && g_str_has_prefix(known, name);
+        size_t distance = abbreviated ? 1 : edit_distance(known, name);
         if (distance < least) {
             least = distance;
             nearest = known;

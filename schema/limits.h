@@ -7,12 +7,13 @@
 #define ASSAY_LIMITS(X)                                                       \
     X(source_bytes, 4 << 20, "IR text of one kernel or reference")            \
     X(body_bytes, 32 << 20, "one HTTP request body")                          \
-    X(json_values, 1 << 20, "JSON values in one request or result")           \
+    X(json_values, 1 << 20, "JSON values in one request")                     \
     X(lanes, 4096, "lanes of a vector, or scalars in an aggregate value")     \
     X(integer_bits, 4096, "width of an integer")                              \
     X(global_bytes, 16 << 20, "all globals of a module")                      \
     X(stack_bytes, 16 << 20, "live allocas of one input")                     \
     X(artifact_bytes, 16 << 20, "one stored artifact")                        \
+    X(result_bytes, 64 << 20, "one target's result, as JSON")                 \
     X(call_depth, 1024, "nested calls")                                       \
     X(steps, 1 << 28, "IR instructions that the oracle runs for one input")   \
     X(compile_seconds, 30, "parsing, optimising and emitting for one target") \

@@ -40,12 +40,15 @@ static bool read_exactly(int fd, void *bytes, size_t length) {
 bool frame_read(int fd, size_t most, struct frame *frame) {
     struct frame_header header;
     *frame = (struct frame){0};
-    if (!read_exactly(fd, &header, sizeof header) || header.length > most)
+    if (!read_exactly(fd, &header, sizeof header))
+        return false;
+    *frame = (struct frame){header.type, header.length, NULL};
+    if (header.length > most)
         return false;
     g_autofree char *payload = g_malloc((size_t)header.length + 1);
     if (!read_exactly(fd, payload, header.length))
         return false;
     payload[header.length] = '\0';
-    *frame = (struct frame){header.type, header.length, g_steal_pointer(&payload)};
+    frame->payload = g_steal_pointer(&payload);
     return true;
 }

@@ -46,5 +46,6 @@ struct frame {
 bool frame_write(int fd, enum frame_type type, const void *head, size_t head_length, const void *body,
                  size_t body_length);
 
-/* Blocking. False at the end of the stream, or for a payload longer than `most`. */
+/* Blocking. False at the end of the stream, or for a payload longer than `most`; the frame then has
+ * no payload, but keeps the type and length that were announced. */
 bool frame_read(int fd, size_t most, struct frame *frame);

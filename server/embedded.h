@@ -1,0 +1,13 @@
+/* Files that are built into the program; server/build.mk lists them. */
+#pragma once
+
+#include <stddef.h>
+
+struct embedded_file {
+    const char *path; /* from the repository's root */
+    size_t length;
+    const char *text;
+};
+
+/* Sorted by path. The last row has none. */
+extern const struct embedded_file embedded_files[];

@@ -1,0 +1,46 @@
+#include "server/http/call.h"
+
+#include <string.h>
+
+void call_reply(struct call *call, unsigned status, const char *type, GBytes *body) {
+    size_t length = 0;
+    void *data = (void *)g_bytes_get_data(body, &length);
+    g_clear_pointer(&call->response, MHD_destroy_response);
+    call->status = status;
+    call->response = MHD_create_response_from_buffer_with_free_callback_cls(
+        length, data, (GDestroyNotify)g_bytes_unref, body);
+    MHD_add_response_header(call->response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    /* Answers hold users' text, which a browser must not take for a page. */
+    MHD_add_response_header(call->response, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
+}
+
+void call_reply_json(struct call *call, unsigned status, GBytes *body) {
+    call_reply(call, status, "application/json", body);
+}
+
+void call_refuse(struct call *call, const struct refusal *refusal) {
+    g_autofree char *message = g_utf8_make_valid(refusal->message, -1);
+    cJSON *answer = cJSON_CreateObject(), *error = cJSON_AddObjectToObject(answer, "error");
+    cJSON_AddStringToObject(error, "code", refusal->code);
+    cJSON_AddStringToObject(error, "message", message);
+    cJSON_AddStringToObject(error, "path", refusal->path);
+    char *text = cJSON_PrintUnformatted(answer);
+    cJSON_Delete(answer);
+    call_reply_json(call, refusal->status, g_bytes_new_take(text, strlen(text)));
+}
+
+void call_fail(struct call *call, unsigned status, const char *code, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    call_refuse(call, &(struct refusal){(int)status, code, message, ""});
+}
+
+const char *call_parameter(const struct call *call, const char *name) {
+    return MHD_lookup_connection_value(call->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+const char *call_header(const struct call *call, const char *name) {
+    return MHD_lookup_connection_value(call->connection, MHD_HEADER_KIND, name);
+}

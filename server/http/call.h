@@ -1,0 +1,50 @@
+/* One HTTP request and its answer. A handler replies, or suspends the call and names the handler that goes
+ * on with it; it never blocks. */
+#pragma once
+
+#include "server/service.h"
+#include "server/store/jobs.h"
+
+#include <microhttpd.h>
+
+struct call;
+typedef void handler(struct call *call);
+
+enum { MOST_CAPTURES = 3 };
+
+struct call {
+    struct service *service;
+    struct http *http;
+    struct MHD_Connection *connection;
+    struct arena *arena;
+    struct db *db; /* for reading, while a handler runs; if it fails, the answer is 500 */
+
+    const char *captures[MOST_CAPTURES]; /* what the route's stars matched */
+    GString *body;                       /* NULL if the call was refused from its headers */
+
+    handler *next;
+    bool was_suspended;
+
+    /* What handlers keep while the call is suspended. */
+    const char *job_id;
+    int64_t deadline; /* monotonic */
+    int write_status;
+
+    unsigned status;
+    struct MHD_Response *response;
+};
+
+/* Replaces any earlier reply. Takes over the bytes. */
+void call_reply(struct call *call, unsigned status, const char *type, GBytes *body);
+void call_reply_json(struct call *call, unsigned status, GBytes *body);
+void call_refuse(struct call *call, const struct refusal *refusal);
+void call_fail(struct call *call, unsigned status, const char *code, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+/* NULL if it was not given. */
+const char *call_parameter(const struct call *call, const char *name);
+const char *call_header(const struct call *call, const char *name);
+
+/* False, with a reply, if the service is stopping. Else some thread must call call_resume, once. */
+bool call_suspend(struct call *call, handler *next);
+void call_resume(struct call *call);

@@ -1,0 +1,10 @@
+/* The HTTP server. */
+#pragma once
+
+#include "server/service.h"
+
+/* Takes over the listening socket. On failure, NULL and a message for g_free. */
+struct http *http_start(struct service *service, int listener, char **error);
+
+/* Waits for the calls that are suspended, so close the waiters first. */
+void http_stop(struct http *http);

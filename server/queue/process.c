@@ -1,0 +1,72 @@
+#include "server/queue/process.h"
+
+#include "schema/protocol.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MILLISECONDS_TO_EXIT = 250 };
+
+char *worker_program(void) {
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(self ? self : "/proc/self/exe");
+    return g_build_filename(folder, "assay-worker", NULL);
+}
+
+/* In a process group of its own, a worker is out of reach of the terminal's interrupt. */
+static int spawn_with_socket(const char *program, int socket, pid_t *pid) {
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, socket, WORKER_SOCKET_FD);
+    posix_spawn_file_actions_addclosefrom_np(&files, WORKER_SOCKET_FD + 1);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    int error = posix_spawn(pid, program, &files, &attributes, (char *[]){(char *)program, NULL}, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return error;
+}
+
+int worker_spawn(const char *program, struct worker_process *process) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return errno;
+    int error = spawn_with_socket(program, ends[1], &process->pid);
+    close(ends[1]);
+    if (error)
+        close(ends[0]);
+    process->socket = error ? -1 : ends[0];
+    return error;
+}
+
+char *worker_end(const struct worker_process *process) {
+    close(process->socket);
+    /* It stays unreaped until its group is killed, so that its id cannot pass to another process. */
+    siginfo_t end = {0};
+    for (int waited = 0; waited < MILLISECONDS_TO_EXIT; waited++) {
+        if (waitid(P_PID, process->pid, &end, WEXITED | WNOHANG | WNOWAIT) != 0)
+            return g_strdup("ended");
+        if (end.si_pid)
+            break;
+        g_usleep(1000);
+    }
+    kill(-process->pid, SIGKILL);
+    TEMP_FAILURE_RETRY(waitid(P_PID, process->pid, &end, WEXITED));
+    if (end.si_code == CLD_EXITED)
+        return g_strdup_printf("exited with status %d", end.si_status);
+    return g_strdup_printf("was ended by signal %d (%s)", end.si_status, g_strsignal(end.si_status));
+}

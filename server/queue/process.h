@@ -1,0 +1,18 @@
+/* Starting and ending an `assay-worker` process. */
+#pragma once
+
+#include <sys/types.h>
+
+struct worker_process {
+    pid_t pid;
+    int socket;
+};
+
+/* The program beside this one, for g_free. */
+char *worker_program(void);
+
+/* Returns 0 or an errno. */
+int worker_spawn(const char *program, struct worker_process *process);
+
+/* Ends the worker and what it started. Returns how it ended ("exited with status 1"), for g_free. */
+char *worker_end(const struct worker_process *process);

@@ -1,0 +1,21 @@
+/* The whole service, on threads of the calling process. It installs no signal handler and prints only
+ * warnings, so a command can run a private one: listen on "127.0.0.1:0", with a `scratch` database. */
+#pragma once
+
+#include "server/settings.h"
+
+struct service {
+    char *url; /* http://HOST:PORT */
+    struct limits limits;
+    struct store *store;
+    struct queue *queue;
+    struct pool *pool;
+    struct waiters *waiters;
+    struct http *http;
+};
+
+/* Returns once requests are answered and a worker is ready; or NULL and a message for g_free. */
+struct service *service_start(const struct settings *settings, char **error);
+
+/* Answers the clients that are waiting, and ends the workers. Unfinished jobs stay in the database. */
+void service_stop(struct service *service);

@@ -1,0 +1,170 @@
+#include "server/settings.h"
+
+#include "common/suggest.h"
+#include "schema/reader.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MOST_WORKERS = 256, MOST_DEFAULT_WORKERS = 16 };
+
+/* Each returns NULL, or what is wrong, for g_free. */
+
+static char *set_text(char **text, const char *value) {
+    g_free(*text);
+    *text = g_strdup(value);
+    return *value ? NULL : g_strdup("it is empty");
+}
+
+static char *set_listen(struct settings *settings, const char *value) {
+    return set_text(&settings->listen, value);
+}
+
+static char *set_db(struct settings *settings, const char *value) {
+    return set_text(&settings->db, value);
+}
+
+static char *set_workers(struct settings *settings, const char *value) {
+    gint64 workers = 0;
+    if (!g_ascii_string_to_signed(value, 10, 1, MOST_WORKERS, &workers, NULL))
+        return g_strdup_printf("expected a whole number from 1 to %d, not \"%s\"", MOST_WORKERS, value);
+    settings->workers = (int)workers;
+    return NULL;
+}
+
+static char *set_limit(struct settings *settings, const char *value) {
+    g_auto(GStrv) parts = g_strsplit(value, "=", 2);
+    if (g_strv_length(parts) != 2)
+        return g_strdup_printf("expected NAME=VALUE, not \"%s\"", value);
+    return limits_set(&settings->limits, parts[0], parts[1]);
+}
+
+/* How a file spells a setting. */
+enum form {
+    FORM_PLAIN, /* a string or a number */
+    FORM_PATH,  /* a string; a relative one starts at the file's folder */
+    FORM_PAIRS, /* an object, each member standing for one NAME=VALUE */
+};
+
+static const struct setting {
+    const char *key, *option, *placeholder, *help;
+    enum form form;
+    char *(*set)(struct settings *settings, const char *value);
+} rows[] = {
+    {"listen", "listen", "HOST:PORT", "A loopback address (127.0.0.1:8080); port 0 picks a free one",
+     FORM_PLAIN, set_listen},
+    {"db", "db", "FILE", "The database (assay.db)", FORM_PATH, set_db},
+    {"workers", "workers", "N", "Jobs that run at once (one for each processor, up to 16)", FORM_PLAIN,
+     set_workers},
+    {"limits", "limit", "NAME=VALUE", "Change one of the limits below; may be repeated", FORM_PAIRS,
+     set_limit},
+};
+
+enum { ROW_COUNT = G_N_ELEMENTS(rows) };
+
+struct settings settings_default(void) {
+    return (struct settings){
+        .listen = g_strdup("127.0.0.1:8080"),
+        .db = g_strdup("assay.db"),
+        .workers = (int)MIN(g_get_num_processors(), MOST_DEFAULT_WORKERS),
+        .limits = default_limits,
+    };
+}
+
+void settings_clear(struct settings *settings) {
+    g_free(settings->listen);
+    g_free(settings->db);
+}
+
+struct config {
+    struct settings *settings;
+    const char *folder;
+    const struct setting *row; /* being read */
+};
+
+static bool read_config_value(struct reader *reader, const cJSON *json, void *out) {
+    const struct config *config = out;
+    const char *value = json->valuestring;
+    if (!value)
+        return refuse(reader, "invalid_value", "expected a string or a number");
+    if (config->row->form == FORM_PAIRS)
+        value = arena_printf(reader->arena, "%s=%s", json->string, value);
+    if (config->row->form == FORM_PATH && *value && !g_path_is_absolute(value))
+        value = arena_printf(reader->arena, "%s/%s", config->folder, value);
+    g_autofree char *fault = config->row->set(config->settings, value);
+    return !fault || refuse(reader, "invalid_value", "%s", fault);
+}
+
+static bool read_config_member(struct reader *reader, const cJSON *json, void *out) {
+    struct config *config = out;
+    g_autoptr(cJSON) key = cJSON_CreateString(json->string);
+    int index = 0;
+    if (!READ_CHOICE(reader, key, "setting", rows, &index))
+        return false;
+    config->row = &rows[index];
+    if (config->row->form != FORM_PAIRS)
+        return read_config_value(reader, json, config);
+    return expect_object(reader, json) && read_children(reader, json, read_config_value, config, 0);
+}
+
+static bool read_config(struct reader *reader, const cJSON *json, void *out) {
+    return expect_object(reader, json) && read_children(reader, json, read_config_member, out, 0);
+}
+
+static char *apply_config_file(struct settings *settings, const char *path) {
+    g_autoptr(GError) error = NULL;
+    g_autofree char *text = NULL, *folder = g_path_get_dirname(path);
+    size_t length = 0;
+    if (!g_file_get_contents(path, &text, &length, &error))
+        return g_strdup(error->message);
+    struct arena *arena = arena_new();
+    struct config config = {settings, folder, NULL};
+    struct refusal refusal;
+    char *fault = NULL;
+    if (!read_document(arena, text, length, &default_limits, &refusal, read_config, &config))
+        fault = g_strdup_printf("%s: %s%s%s", path, refusal.path, *refusal.path ? ": " : "", refusal.message);
+    arena_free(arena);
+    return fault;
+}
+
+static char *apply_option(struct settings *settings, const struct setting *row, char **values) {
+    for (; values && *values; values++) {
+        g_autofree char *fault = row->set(settings, *values);
+        if (fault)
+            return g_strdup_printf("--%s: %s", row->option, fault);
+    }
+    return NULL;
+}
+
+static char *describe_limits(void) {
+    GString *text = g_string_new("Limits (a value may end in K, M or G):\n");
+    for (const struct limit_row *row = limit_rows; row < limit_rows + LIMIT_COUNT; row++)
+        g_string_append_printf(text, "  %-16s %10" PRId64 "  %s\n", row->name,
+                               limit_value(&default_limits, row), row->meaning);
+    return g_string_free(text, FALSE);
+}
+
+char *settings_read_command_line(struct settings *settings, int argc, char **argv) {
+    g_autofree char *config = NULL, *limits = describe_limits();
+    char **values[ROW_COUNT] = {0};
+    GOptionEntry entries[ROW_COUNT + 2] = {
+        [ROW_COUNT] = {"config", 0, 0, G_OPTION_ARG_FILENAME, &config, "The same settings, as JSON", "FILE"}};
+    for (int i = 0; i < ROW_COUNT; i++)
+        entries[i] = (GOptionEntry){
+            rows[i].option, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &values[i], rows[i].help, rows[i].placeholder};
+    g_autoptr(GOptionContext) context = g_option_context_new("- run the service");
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_option_context_set_description(context, limits);
+    g_autoptr(GError) error = NULL;
+    if (!g_option_context_parse(context, &argc, &argv, &error))
+        return g_strdup(error->message);
+    char *fault = argc > 1 ? g_strdup_printf("unexpected argument \"%s\"", argv[1]) : NULL;
+    if (!fault && config)
+        fault = apply_config_file(settings, config);
+    for (int i = 0; i < ROW_COUNT; i++) {
+        if (!fault)
+            fault = apply_option(settings, &rows[i], values[i]);
+        g_strfreev(values[i]);
+    }
+    return fault;
+}

@@ -1,0 +1,28 @@
+/* Jobs as the API shows them. NULL means that there is no such thing.
+ *
+ * `running` is a JSON object from the id of each running job to when it started: see queue_running. */
+#pragma once
+
+#include "server/store/db.h"
+
+/* In order of how much each is likely to narrow a list. */
+enum job_filter {
+    FILTER_COMMIT,
+    FILTER_NAME,
+    FILTER_LABEL, /* NAME=VALUE */
+    FILTER_BRANCH,
+    FILTER_VERDICT,
+    FILTER_STATE,
+    FILTER_TARGET,
+    FILTER_COUNT
+};
+
+struct job_query {
+    const char *filters[FILTER_COUNT]; /* NULL: any */
+    int64_t before, limit;             /* `before` is a page's `next` */
+};
+
+GBytes *view_job(struct db *db, const char *running, const char *id, bool *done);
+GBytes *view_job_list(struct db *db, const char *running, const struct job_query *query);
+GBytes *view_request(struct db *db, const char *id);
+GBytes *view_artifact(struct db *db, const char *id, const char *target, const char *name);

@@ -1,0 +1,43 @@
+import contextlib
+import os
+from pathlib import Path
+
+import pytest
+from harness import ROOT, Service
+from stand_in import StandIn
+
+
+@pytest.fixture(scope="session")
+def build():
+    """The folder that holds the programs under test."""
+    return Path(os.environ.get("ASSAY_BUILD", ROOT / "build")).resolve()
+
+
+@pytest.fixture(scope="session")
+def service(build, tmp_path_factory):
+    """The real service with real workers: `service.check(request)` returns the finished job."""
+    with Service(
+        build / "assay", tmp_path_factory.mktemp("service") / "assay.db", "--workers", "2"
+    ) as started:
+        yield started
+
+
+@pytest.fixture
+def start_service(build, tmp_path):
+    """Starts a real service with options of its own: `start_service("--limit", "job_seconds=1")`."""
+    with contextlib.ExitStack() as stack:
+        yield lambda *options: stack.enter_context(Service(build / "assay", tmp_path / "assay.db", *options))
+
+
+@pytest.fixture
+def stand_in(build, tmp_path):
+    """The real daemon with a scripted worker: `stand_in.serve(OPTIONS)` starts it."""
+    with StandIn(build, tmp_path) as setup:
+        yield setup
+
+
+@pytest.fixture(scope="module")
+def scripted(build, tmp_path_factory):
+    """One daemon with a scripted worker, shared by a module's tests."""
+    with StandIn(build, tmp_path_factory.mktemp("scripted")) as setup:
+        yield setup.serve()

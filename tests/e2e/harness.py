@@ -1,0 +1,146 @@
+"""A running `assay serve`, with a client that holds every answer against the OpenAPI document."""
+
+import http.client
+import json
+import re
+import select
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import jsonschema
+
+ROOT = Path(__file__).resolve().parents[2]
+OPENAPI_FILE = ROOT / "schema/openapi.json"
+OPENAPI = json.loads(OPENAPI_FILE.read_text())
+SCHEMAS = {path.as_uri(): json.loads(path.read_text()) for path in (ROOT / "schema/schemas").glob("*.json")}
+PATIENCE = 60
+
+
+def validator(schema):
+    """For a schema whose references are written as in openapi.json."""
+    resolver = jsonschema.RefResolver(OPENAPI_FILE.as_uri(), OPENAPI, store=SCHEMAS)
+    return jsonschema.Draft202012Validator(schema, resolver=resolver)
+
+
+def documented_content(method, path, status):
+    """What the OpenAPI document promises. A route that it lacks may only be refused."""
+    responses = {"default": {"$ref": "error"}}
+    for pattern, operations in OPENAPI["paths"].items():
+        if re.fullmatch(re.sub(r"{\w+}", "[^/]+", pattern), path.split("?")[0]):
+            responses = operations.get(method.lower(), {}).get("responses", responses)
+    response = responses["default" if status >= 400 else str(status)]
+    if "$ref" in response:
+        response = OPENAPI["components"]["responses"][response["$ref"].split("/")[-1]]
+    return response["content"]
+
+
+def eventually(condition):
+    """The first true value of condition()."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.005)
+    return value
+
+
+@dataclass
+class Answer:
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+    @property
+    def error(self):
+        return self.json["error"]
+
+
+class Service:
+    """`assay serve OPTIONS` on a free port. Used in a `with` block, it must also stop cleanly."""
+
+    def __init__(self, program, db, *options):
+        self.log_file = tempfile.TemporaryFile("a+")
+        command = [program, "serve", "--listen", "127.0.0.1:0", *(["--db", db] if db else []), *options]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=self.log_file, text=True)
+        with self.process.stdout as output:
+            line = output.readline() if select.select([output], [], [], PATIENCE)[0] else ""
+        if not line.startswith("listening on http://"):
+            self.kill()
+            raise AssertionError(f"the service did not start: {self.log()}")
+        self.url = line.split()[-1]
+        self.address = self.url.removeprefix("http://")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process.returncode is None:
+            self.stop()
+        self.log_file.close()
+
+    def stop(self, signal=15):
+        self.process.send_signal(signal)
+        try:
+            assert self.process.wait(PATIENCE) == 0, self.log()
+        finally:
+            self.kill()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def log(self):
+        self.log_file.seek(0)
+        return self.log_file.read()
+
+    def send(self, method, path, body=None, headers=None):
+        """Starts a call, and returns a function that waits for its Answer. A dict is sent as JSON."""
+        connection = http.client.HTTPConnection(self.address, timeout=3 * PATIENCE)
+        connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, headers or {})
+
+        def receive():
+            with connection.getresponse() as response:
+                answer = Answer(response.status, response.headers, response.read())
+            connection.close()
+            content = documented_content(method, path, answer.status)[answer.headers.get_content_type()]
+            if "schema" in content:
+                validator(content["schema"]).validate(answer.json)
+            return answer
+
+        return receive
+
+    def call(self, method, path, body=None, headers=None):
+        return self.send(method, path, body, headers)()
+
+    def get(self, path):
+        answer = self.call("GET", path)
+        assert answer.status == 200, answer.body
+        return answer
+
+    def submit(self, request, wait=0):
+        answer = self.call("POST", f"/v1/jobs?wait={wait}", request)
+        assert answer.status in (200, 202), answer.body
+        return answer.json
+
+    def job(self, job, wait=0):
+        """The job as it is now."""
+        return self.get(f"/v1/jobs/{job['id']}?wait={wait}").json
+
+    def check(self, request):
+        """The finished job."""
+        job = self.submit(request, wait=2.5 * PATIENCE)
+        assert job["state"] == "done", job
+        return job
+
+    def artifact(self, job, target, name):
+        return self.get(f"/v1/jobs/{job['id']}/artifacts/{target}/{name}").body
+
+    def metrics(self):
+        lines = self.get("/metrics").body.decode().splitlines()
+        return {name: float(value) for name, value in (line.split() for line in lines if line[0] != "#")}
