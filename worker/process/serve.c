@@ -64,5 +64,7 @@ bool serve_job(struct job_link *link) {
     if (!job.request)
         return false;
     job.target = job.request->targets[order.target];
-    return link_send_result(&job, job_run(&job));
+    /* It waits to be killed: taking down its memory now would hold up the answer. */
+    return link_send_result(&job, job_run(&job)) &&
+           poll(&(struct pollfd){link->supervisor, POLLIN, 0}, 1, -1) > 0;
 }

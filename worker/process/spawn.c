@@ -16,8 +16,8 @@
 enum { LINK_PATIENCE_SECONDS = 10 };
 
 static char *runner_path;
-static struct crew spare; /* none while its runner is 0 */
-static GArray *dismissed; /* arguments for waitpid */
+static struct crew spare, retired; /* none while its runner is 0 */
+static GArray *dismissed;          /* arguments for waitpid */
 
 static void close_all(const int *fds, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -98,7 +98,14 @@ static bool order_crew(struct crew *crew) {
     return ordered;
 }
 
+void crew_retire(struct crew *crew) {
+    crew_dismiss(&retired);
+    retired = *crew;
+    *crew = (struct crew){0};
+}
+
 static void collect_dismissed(void) {
+    crew_dismiss(&retired);
     for (guint i = 0; i < dismissed->len; i++)
         while (TEMP_FAILURE_RETRY(waitpid(g_array_index(dismissed, pid_t, i), NULL, 0)) > 0)
             continue;
@@ -149,6 +156,8 @@ int crew_stop_job(struct crew *crew) {
 }
 
 void crew_dismiss(struct crew *crew) {
+    if (!crew->runner)
+        return;
     pid_t victims[] = {MAX(crew->job, 0), -crew->runner};
     for (size_t i = 0; i < G_N_ELEMENTS(victims); i++) {
         if (!victims[i])

@@ -42,5 +42,8 @@ int crew_stop_job(struct crew *crew);
 /* Kills both processes, without waiting for them. */
 void crew_dismiss(struct crew *crew);
 
+/* For a crew that is idle: it is dismissed by the next crews_prepare, when no one waits for that. */
+void crew_retire(struct crew *crew);
+
 /* Ends every process, and waits for them. */
 void crews_stop(void);

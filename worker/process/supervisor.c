@@ -33,7 +33,7 @@ struct watch {
     struct death death;
     GString *log;
     char *result; /* the final result, or the last one kept */
-    bool over;
+    bool over, answered;
     int64_t phase_began, compile_time;
     int64_t bytes_before_compiling;
 };
@@ -155,7 +155,7 @@ static bool take_frame(struct watch *watch, const struct frame *frame) {
     case LINK_KEPT:
         return keep_result(watch, frame);
     case LINK_RESULT:
-        return watch->over = keep_result(watch, frame);
+        return watch->over = watch->answered = keep_result(watch, frame);
     default:
         return false;
     }
@@ -163,9 +163,9 @@ static bool take_frame(struct watch *watch, const struct frame *frame) {
 
 static void hear_job(struct watch *watch) {
     const struct limits *limits = &watch->task->order.limits;
-    /* A counterexample holds an input, and its outputs twice, in hexadecimal. */
+    /* Generous, so that the server can refuse a result with large buffers by the name of its limit. */
     double most =
-        (double)limits->artifact_bytes + (double)limits->body_bytes + 6.0 * (double)limits->buffer_bytes;
+        (double)limits->artifact_bytes + (double)limits->result_bytes + 6.0 * (double)limits->buffer_bytes;
     struct frame frame;
     if (!frame_read(watch->crew.link, (size_t)MIN(most, INT32_MAX), &frame) || !take_frame(watch, &frame)) {
         watch->death.status = crew_stop_job(&watch->crew);
@@ -245,8 +245,7 @@ static void run_target(struct task *task, const struct request *request, int ind
     /* Before the killing, which would keep the server waiting for a processor. */
     if (task->cancelled || index == request->target_count - 1)
         tell_server(task, FRAME_DONE, NULL, 0, NULL, 0);
-    if (watch.crew.runner)
-        crew_dismiss(&watch.crew);
+    (watch.answered ? crew_retire : crew_dismiss)(&watch.crew);
     g_free(watch.result);
 }
 

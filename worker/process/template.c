@@ -28,11 +28,13 @@ union rights {
     char bytes[CMSG_SPACE(sizeof(struct job_fds))];
 };
 
-/* Any other fault happens again on return, and takes its usual course. */
-static void on_segmentation_fault(int number, siginfo_t *info, void *context) {
+/* Any other fault happens again on return, and takes its usual course. AddressSanitizer cannot
+ * follow a call that never returns from a stack which has outgrown the size that it knows. */
+__attribute__((no_sanitize("address"))) static void on_segmentation_fault(int number, siginfo_t *info,
+                                                                          void *context) {
     (void)context;
     if (stack_top - (uintptr_t)info->si_addr < JOB_STACK_BYTES + STACK_OVERSHOOT_BYTES)
-        _exit(EXIT_OUT_OF_STACK);
+        syscall(SYS_exit_group, EXIT_OUT_OF_STACK);
     sigaction(number, &earlier_handler, NULL);
 }
 

@@ -269,9 +269,11 @@ struct code *code_load(const uint8_t *shared, const struct load_order *order, st
     }
     *code = (struct code){.entry = (entry_function *)find_defined(&loader, RUNNER_ENTRY).start,
                           .writable = writable,
-                          .initial = memcpy((uint8_t *)code + head_bytes, writable.start, writable.size),
+                          .initial = (uint8_t *)code + head_bytes,
                           .slots = (struct slot *)(code + 1),
                           .slot_count = order->buffer_count};
+    if (writable.start)
+        memcpy(code->initial, writable.start, writable.size);
     if (!code->entry) {
         malformed(&loader, "it has no entry point");
         return NULL;

@@ -30,7 +30,7 @@ typedef void entry_function(const void *input, void *output);
 struct code {
     entry_function *entry;
     struct span writable;
-    const uint8_t *initial; /* what `writable` holds before each input */
+    uint8_t *initial; /* what `writable` holds before each input */
     struct slot *slots;
     uint32_t slot_count;
     struct code *next;
