@@ -86,26 +86,37 @@ static cJSON *parse_string(struct parser *parser) {
     return fail(parser, "this string holds half of a surrogate pair");
 }
 
+struct key {
+    const char *text, *at;
+};
+
 static int compare_keys(const void *a, const void *b) {
-    return strcmp(a, b);
+    return strcmp(((const struct key *)a)->text, ((const struct key *)b)->text);
 }
 
-/* member = string ":" value. `keys` is a tree, since keys can be chosen to collide in a hash table. */
-static cJSON *parse_member(struct parser *parser, GTree *keys, int depth) {
+/* By a stable sort, since keys can be chosen to collide in a hash table. Returns where one is, or NULL. */
+static const char *find_duplicate(GArray *keys) {
+    g_array_sort(keys, compare_keys);
+    for (guint i = 1; i < keys->len; i++) {
+        const struct key *key = &g_array_index(keys, struct key, i);
+        if (compare_keys(key - 1, key) == 0)
+            return key->at;
+    }
+    return NULL;
+}
+
+/* member = string ":" value */
+static cJSON *parse_member(struct parser *parser, GArray *keys, int depth) {
     skip_space(parser);
     const char *start = parser->at;
     g_autoptr(cJSON) key = peek(parser) == '"' ? parse_string(parser) : fail(parser, "expected a quoted key");
     if (!key)
         return NULL;
-    if (g_tree_lookup(keys, key->valuestring)) {
-        parser->at = start;
-        return fail(parser, "duplicate key");
-    }
     skip_space(parser);
     cJSON *value = take(parser, ":") ? parse_value(parser, depth) : fail(parser, "expected ':'");
     if (value) {
         value->string = g_steal_pointer(&key->valuestring);
-        g_tree_insert(keys, value->string, value);
+        g_array_append_vals(keys, &(struct key){value->string, start}, 1);
     }
     return value;
 }
@@ -119,7 +130,7 @@ static cJSON *parse_container(struct parser *parser, int depth) {
     skip_space(parser);
     if (take(parser, closer))
         return g_steal_pointer(&container);
-    g_autoptr(GTree) keys = is_object ? g_tree_new(compare_keys) : NULL;
+    g_autoptr(GArray) keys = is_object ? g_array_new(FALSE, FALSE, sizeof(struct key)) : NULL;
     do {
         cJSON *item = is_object ? parse_member(parser, keys, depth) : parse_value(parser, depth);
         if (!item)
@@ -129,7 +140,11 @@ static cJSON *parse_container(struct parser *parser, int depth) {
     } while (take(parser, ","));
     if (!take(parser, closer))
         return fail(parser, is_object ? "expected ',' or '}'" : "expected ',' or ']'");
-    return g_steal_pointer(&container);
+    const char *duplicate = is_object ? find_duplicate(keys) : NULL;
+    if (!duplicate)
+        return g_steal_pointer(&container);
+    parser->at = duplicate;
+    return fail(parser, "duplicate key");
 }
 
 static cJSON *parse_value(struct parser *parser, int depth) {

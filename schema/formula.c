@@ -140,8 +140,10 @@ bool formula_evaluate(const struct formula *formula, const int64_t *values, int6
         if (step.op == STEP_NUMBER || step.op == STEP_NAME) {
             below[depth++] = top;
             top = step.op == STEP_NAME ? values[step.operand] : step.operand;
-        } else if (depth == 0 || !apply(step.op, below[--depth], top, &top)) {
-            return false;
+        } else {
+            g_assert(depth > 0);
+            if (!apply(step.op, below[--depth], top, &top))
+                return false;
         }
     }
     *result = top;

@@ -63,6 +63,7 @@ bool jobs_finish(struct db *db, const struct job_record *job, const struct outco
         return false;
     for (int64_t i = 0; i < outcome->results->len; i++) {
         const struct result *result = &g_array_index(outcome->results, struct result, i);
+        g_assert(result->verdict < VERDICT_COUNT);
         db_run(db, "UPDATE results SET verdict = ?, summary = ? WHERE job = ? AND position = ?", "ttii",
                verdict_names[result->verdict], result->summary, job->seq, i);
         if (result->detail)

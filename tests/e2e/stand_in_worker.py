@@ -66,8 +66,8 @@ class Job:
                 log("cancel")
                 self.targets = []
 
-    def hang(self):
-        time.sleep(120)
+    def hang(self, seconds=120):
+        time.sleep(seconds)
 
     def die(self, times=99):
         with open(f"{FOLDER}/events") as events:
