@@ -29,7 +29,8 @@ struct code_descriptor {
 struct code_resources {
     uint32_t vgprs, agprs, sgprs; /* where a GPU has AGPRs, `vgprs` includes them */
     uint32_t lds_bytes, scratch_bytes, wave_size, most_work_items;
-    bool dynamic_stack; /* it needs more than scratch_bytes for each work-item */
+    uint32_t required_block[3]; /* zeros if any block will do */
+    bool dynamic_stack;         /* it needs more than scratch_bytes for each work-item */
 };
 
 struct code_kernel {

@@ -62,6 +62,9 @@ static bool read_kernel(struct code_kernel *kernel, const struct code_object *ob
         .most_work_items = number(map, ".max_flat_workgroup_size"),
         .dynamic_stack = kernel->descriptor.properties & DYNAMIC_STACK_PROPERTY,
     };
+    msgpack_object_array block = field(map, ".reqd_workgroup_size", MSGPACK_OBJECT_ARRAY).array;
+    for (uint32_t d = 0; d < MIN(block.size, 3); d++)
+        kernel->resources.required_block[d] = block.ptr[d].via.u64;
     return read_arguments(kernel, arena, map);
 }
 

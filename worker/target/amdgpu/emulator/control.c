@@ -54,10 +54,6 @@ RUN(trap) {
     wave_fault(wave, ENDED_TRAP, wave_exec(wave), "traps");
 }
 
-RUN(padding) {
-    wave_fault(wave, ENDED_UNDEFINED, wave_exec(wave), "ran past the end of the code");
-}
-
 RUN(get_pc) {
     scalar_write(wave, &instruction->plain.result, next_address(wave));
 }
@@ -170,10 +166,11 @@ static const struct control_row rows[] = {
     {"s_nop v_nop s_sleep s_setprio s_clause s_delay_alu s_set_inst_prefetch_distance", "=", nothing},
     {"s_waitcnt_{depctr,vscnt,expcnt} s_{dcache,icache,gl1}_inv s_dcache_wb", "=", nothing},
     {"buffer_{inv,invl2,wbl2,wbinvl1,wbinvl1_vol,gl0_inv,gl1_inv}", "=", cache_control},
+    {"v_permlane64_b32",         "=",   nothing}, /* it swaps the halves of a 64-lane wave, and gfx1100 runs 32 */
     {"s_sendmsg",                "=",   nothing, only_freeing_vgprs},
     {"s_waitcnt",                "=",   wave_wait, read_counts},
     {"s_endpgm",                 "=",   end},
-    {"s_code_end",               "=",   padding},
+    {"s_code_end",               "=",   wave_overrun},
     {"s_barrier",                "=",   barrier},
     {"s_trap",                   "=",   trap},
     {"s_branch",                 "=",   branch},

@@ -118,13 +118,9 @@ static void run_refused(struct wave *wave, const struct instruction *instruction
     wave_refuse(wave, instruction->refusal);
 }
 
-static void run_past_the_end(struct wave *wave, const struct instruction *instruction G_GNUC_UNUSED) {
-    wave_fault(wave, ENDED_UNDEFINED, wave_exec(wave), "ran past the end of the code");
-}
-
 const struct instruction *emulator_decode(struct emulator *emulator, uint32_t word) {
     struct instruction *instruction = ARENA_NEW(emulator->arena, struct instruction, 1);
-    *instruction = (struct instruction){.run = run_past_the_end, .word = word, .text = "nothing"};
+    *instruction = (struct instruction){.run = wave_overrun, .word = word, .text = "nothing"};
     if (word == emulator->code_words)
         return instruction;
 

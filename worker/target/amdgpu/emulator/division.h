@@ -4,6 +4,8 @@
 
 #include "worker/target/amdgpu/emulator/numbers.h"
 
+#include <stdlib.h>
+
 struct division_rules {
     int apart;      /* exponents this far apart need scaling */
     int big, tiny;  /* a denominator and a numerator that need it, by raw exponent */
@@ -25,11 +27,11 @@ INLINED int exponent_f64(double x) {
 /* The power of `scale` that v_div_scale applies to an operand: -1, 0 or 1. */
 INLINED int scaling_of(const struct division_rules *rules, int is_denominator, int denominator,
                        int numerator) {
-    int gap = numerator - denominator, sinks = gap <= -rules->apart;
-    int if_big = sinks ? -is_denominator : -1,
-        otherwise = sinks ? 1 - is_denominator : numerator <= rules->tiny;
-    int if_close = denominator == 0 ? 1 : denominator >= rules->big ? if_big : otherwise;
-    return gap >= rules->apart ? is_denominator : if_close;
+    int gap = numerator - denominator, tiny = numerator <= rules->tiny ? 1 : 0;
+    int sinks = gap <= -rules->apart ? 1 : 0, power = sinks * (1 - is_denominator) + (1 - sinks) * tiny;
+    power = denominator >= rules->big ? sinks * (1 - is_denominator) - 1 : power;
+    power = denominator == 0 ? 1 : power;
+    return gap >= rules->apart ? is_denominator : power;
 }
 
 /* (a * b + c) * scale, so narrowly rounded (to odd) that it can be rounded again to either width. */
@@ -49,8 +51,9 @@ static inline __float128 exactly_scaled(double a, double b, double c, double sca
     INLINED Type div_scale_##T(Type x, Type denominator, Type numerator, uint32_t *flag) {             \
         int below = exponent_##T(denominator), above = exponent_##T(numerator);                        \
         int power = scaling_of(&rules_##T, bits_##T(x) == bits_##T(denominator), below, above);        \
-        Type up = (Type)rules_##T.scale, factor = power > 0 ? up : power < 0 ? 1 / up : 1;             \
-        *flag = (above - below >= rules_##T.apart) | (below - above >= rules_##T.apart);               \
+        __auto_type step = bits_##T((Type)rules_##T.scale) - bits_##T(1);                              \
+        Type factor = as_##T(bits_##T(1) + power * step);                                              \
+        *flag = abs(above - below) >= rules_##T.apart;                                                 \
         return (denominator == 0) | (numerator == 0) ? -(Type)NAN : x * factor;                        \
     }                                                                                                  \
     INLINED Type div_fmas_##T(Type a, Type b, Type c, bool scaled) {                                   \

@@ -53,7 +53,8 @@ struct emulator_report {
 /* Whether code for a GFX, such as "gfx942", can be run. */
 bool emulator_supports(const char *gfx);
 
-/* Whether a mnemonic, without any _e32, _e64, _sdwa or _dpp, has a meaning here. */
+/* Whether a mnemonic, without any _e32, _e64, _sdwa or _dpp, has a meaning here. The first call,
+ * or the first launch, builds the table of mnemonics for the whole process. */
 bool emulator_knows(const char *mnemonic);
 
 /* Owned by the arena. Keep it for many launches: each instruction is decoded once, when first reached.

@@ -7,8 +7,9 @@
 
 #define KERNARG_ADDRESS UINT64_C(0x0000b00000010000)
 #define PACKET_ADDRESS UINT64_C(0x0000b00000000000)
-#define SCRATCH_BACKING UINT64_C(0x0000c000fffff000) /* adding the wave's offset carries into the high word \
-                                                      */
+#define SCRATCH_BACKING                                                                 \
+    UINT64_C(0x0000c000fffff000) /* adding the wave's offset carries into the high word \
+                                  */
 #define SHARED_APERTURE UINT64_C(0x0001000000000000)
 #define PRIVATE_APERTURE UINT64_C(0x0002000000000000)
 
@@ -128,6 +129,7 @@ static inline void scalar_write(struct wave *wave, const struct operand *operand
 /* Runs until the wave stops running or has taken `most` more steps. */
 void wave_run(struct wave *wave, uint64_t most);
 void wave_jump(struct wave *wave, uint64_t address);
+void wave_overrun(struct wave *wave, const struct instruction *instruction);
 /* Both end the launch. A fault is laid to the first of `lanes`. */
 void wave_fault(struct wave *wave, enum ending ending, uint64_t lanes, const char *format, ...)
     G_GNUC_PRINTF(4, 5);

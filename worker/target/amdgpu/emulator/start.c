@@ -99,6 +99,10 @@ static bool check_shape(struct emulator *emulator) {
             return problem_set(emulator->problem, VERDICT_INVALID,
                                "the grid is over the limit of %u work-items in a dimension", UINT32_MAX);
     }
+    const uint32_t *required = launch->kernel->resources.required_block;
+    if (required[0] && memcmp(required, launch->block, sizeof launch->block) != 0)
+        return problem_set(emulator->problem, VERDICT_INVALID, "the kernel requires a block of %u x %u x %u",
+                           required[0], required[1], required[2]);
     emulator->items = items;
     return true;
 }

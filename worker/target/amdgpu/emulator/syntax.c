@@ -132,7 +132,7 @@ void syntax_loaded(struct syntax *syntax, unsigned ordered_with) {
 /* Returns the end of the name, or NULL. */
 static const char *read_register(const char *text, struct printed *printed) {
     size_t length = strcspn(text, "|)");
-    if (!*text || !strchr("sva", *text) || (text[1] != '[' && !g_ascii_isdigit(text[1]))) {
+    if ((*text != 's' && *text != 'v' && *text != 'a') || (text[1] != '[' && !g_ascii_isdigit(text[1]))) {
         for (size_t i = 0; i < G_N_ELEMENTS(named_registers); i++) {
             if (strlen(named_registers[i].name) != length ||
                 strncmp(text, named_registers[i].name, length) != 0)
@@ -156,7 +156,7 @@ static const char *read_register(const char *text, struct printed *printed) {
 }
 
 static bool skip(const char **text, const char *prefix) {
-    bool found = g_str_has_prefix(*text, prefix);
+    bool found = **text == *prefix && g_str_has_prefix(*text, prefix);
     *text += found ? strlen(prefix) : 0;
     return found;
 }

@@ -204,9 +204,8 @@ VECTORISED static void run_quickly(struct wave *wave, const struct instruction *
         commit(wave, &first->result, wave->results[0], lanes);
     if (!in_place)
         commit(wave, &last->result, wave->results[1], lanes);
-    if (last->writes_mask) {
+    if (last->writes_mask)
         scalar_write(wave, &last->mask_out, flags & lanes);
-    }
     wave->emulator->approximate |= vector->approximate;
 }
 

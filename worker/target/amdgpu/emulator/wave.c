@@ -41,6 +41,10 @@ void wave_refuse(struct wave *wave, const char *what) {
     wave->state = WAVE_FAULTED;
 }
 
+void wave_overrun(struct wave *wave, const struct instruction *instruction G_GNUC_UNUSED) {
+    wave_fault(wave, ENDED_UNDEFINED, wave_exec(wave), "runs past the end of the code");
+}
+
 void wave_jump(struct wave *wave, uint64_t address) {
     uint64_t offset = address - CODE_OBJECT_ADDRESS - wave->emulator->code_offset;
     if (offset % 4 || offset / 4 >= wave->emulator->code_words)
