@@ -7,6 +7,8 @@ all: $(BUILD)/assay-worker $(BUILD)/assay-runner
 
 $(BUILD)/obj/worker/oracle/%.o $(BUILD)/obj/worker/check/%.o: FILE_FLAGS += -O3 -fno-trapping-math
 
+$(BUILD)/obj/worker/oracle/import/calls.o: worker/oracle/import/library.ll
+
 # Only the stamp of the LLVM in use exists, so that a change of version rebuilds.
 LLVM_STAMP := $(BUILD)/obj/llvm-$(LLVM).stamp
 $(LLVM_STAMP):

@@ -31,3 +31,17 @@ static inline LLVMAttributeRef ir_attribute(LLVMValueRef holder, LLVMAttributeIn
     return LLVMIsAFunction(holder) ? LLVMGetEnumAttributeAtIndex(holder, index, kind)
                                    : LLVMGetCallSiteEnumAttribute(holder, index, kind);
 }
+
+/* The instruction's metadata node of that kind, or NULL. */
+static inline LLVMValueRef ir_metadata(LLVMValueRef instruction, const char *name) {
+    LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(instruction));
+    return LLVMGetMetadata(instruction, LLVMGetMDKindIDInContext(context, name, strlen(name)));
+}
+
+static inline LLVMValueRef ir_switch_case(LLVMValueRef terminator, unsigned successor) {
+#if ASSAY_LLVM >= 22
+    return LLVMGetSwitchCaseValue(terminator, successor);
+#else
+    return LLVMGetOperand(terminator, 2 * successor);
+#endif
+}

@@ -1,0 +1,42 @@
+/* One kernel on one target, from its given cases through generated inputs to a timing. */
+#pragma once
+
+#include "worker/check/generate.h"
+#include "worker/check/stages.h"
+
+/* What the inputs that were tried amount to. */
+struct tally {
+    uint64_t run, compared, undefined, in_doubt, left_out;
+    uint64_t instructions; /* that the reference ran */
+    GHashTable *distinct;  /* hashes of compared inputs, until there are enough */
+    uint64_t zeros[3];     /* by enum zeros, until there are enough */
+    char *first_skipped;   /* why the first input that was not compared was not */
+};
+
+struct check {
+    const struct job *job;
+    struct stages stages;
+    struct generator *generator;
+    struct tally tally;
+    cJSON *result;
+};
+
+/* These three return whether the check should go on. If not, the result has its verdict. */
+bool check_cases(struct check *check);
+bool check_trials(struct check *check);
+
+/* `reference` is the compiled reference, or NULL. */
+bool check_timing(struct check *check, struct executable *reference);
+
+/* Runs the reference and every stage on a batch, adds to the tally, and reports what goes wrong. */
+bool check_batch(struct check *check, const struct inputs *inputs, struct examination examination);
+
+/* Confirms and shrinks a finding, and makes it the result. Always false. */
+bool check_fail(struct check *check, const struct finding *finding);
+
+/* Makes a problem the result. Always false. */
+bool check_give_up(struct check *check, const struct problem *problem);
+
+/* Sets the scalars that an object of VALUEs gives, for one input. */
+bool check_set_scalars(struct inputs *inputs, uint32_t input, const cJSON *values, const char *path,
+                       struct problem *problem);

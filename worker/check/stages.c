@@ -1,0 +1,189 @@
+#include "worker/check/stages.h"
+
+#include "worker/check/report.h"
+
+/* Machine code is never this much slower than one IR instruction, libm and wide division included. */
+#define SECONDS_PER_STEP 1e-6
+
+void stages_spend(struct stages *stages, enum spent what, int64_t *since) {
+    int64_t now = g_get_monotonic_time();
+    stages->spent_ms[what] += (double)(now - *since) / 1000;
+    *since = now;
+}
+
+static void executable_free(void *pointer) {
+    struct executable *executable = pointer;
+    for (int i = 0; executable->room[i] != SIZE_MAX; i++)
+        g_free(executable->evaluation.outcome.buffers[i]);
+    g_free(executable->evaluation.outcome.words);
+}
+
+struct executable *executable_load(const struct target *target, struct object object,
+                                   const struct signature *signature, struct problem *problem) {
+    struct arena *arena = target->job->arena;
+    struct loaded_code *code = target->family->load(target, object, signature, problem);
+    if (!code)
+        return NULL;
+    struct executable *executable = ARENA_NEW(arena, struct executable, 1);
+    *executable = (struct executable){
+        code, .room = ARENA_NEW(arena, size_t, signature->buffer_count + 1),
+        .evaluation = {.outcome = {ARENA_NEW(arena, uint8_t, BATCH_MOST_INPUTS),
+                                   ARENA_NEW(arena, const char *, BATCH_MOST_INPUTS),
+                                   .buffers = ARENA_NEW(arena, uint8_t *, signature->buffer_count)},
+                       .buffers = ARENA_NEW(arena, struct storage, signature->buffer_count)}};
+    executable->room[signature->buffer_count] = SIZE_MAX;
+    return arena_adopt(arena, executable, executable_free);
+}
+
+static void make_room(struct executable *executable, const struct inputs *inputs) {
+    const struct signature *signature = &inputs->interface->signature;
+    const struct batch *batch = &inputs->batch;
+    struct outcome *outcome = &executable->evaluation.outcome;
+    if (executable->capacity < batch->capacity) {
+        g_free(outcome->words);
+        executable->capacity = batch->capacity;
+        outcome->words = g_new0(uint64_t, (size_t)signature->returns.words * batch->capacity);
+    }
+    for (int i = 0; i < signature->buffer_count; i++) {
+        size_t bytes = batch->buffers[i].stride * batch->count;
+        bool wanted =
+            signature->buffers[i].access == ACCESS_OUT || signature->buffers[i].access == ACCESS_INOUT;
+        if (wanted && executable->room[i] < bytes) {
+            g_free(outcome->buffers[i]);
+            outcome->buffers[i] = g_malloc0(executable->room[i] = bytes);
+        }
+        executable->evaluation.buffers[i] =
+            (struct storage){{outcome->buffers[i]}, NULL, batch->buffers[i].stride, batch->count};
+    }
+}
+
+static bool executable_start(struct stages *stages, struct executable *executable,
+                             const struct inputs *inputs, const uint8_t *endings, double seconds,
+                             double *nanoseconds, struct problem *problem) {
+    struct outcome *outcome = &executable->evaluation.outcome;
+    uint8_t *restrict wanted = outcome->endings;
+    make_room(executable, inputs);
+    for (size_t input = 0, count = inputs->batch.count; input < count; input++)
+        wanted[input] = endings && endings[input] != ENDED_NORMALLY ? ENDED_NOT_RUN : ENDED_NORMALLY;
+    executable->run = (struct run){&inputs->batch, outcome, seconds, nanoseconds};
+    return stages->target->family->start(executable->code, &executable->run, problem);
+}
+
+bool executable_run(struct stages *stages, struct executable *executable, const struct inputs *inputs,
+                    const uint8_t *endings, double seconds, double *nanoseconds, struct problem *problem) {
+    return executable_start(stages, executable, inputs, endings, seconds, nanoseconds, problem) &&
+           stages->target->family->finish(executable->code, &executable->run, problem);
+}
+
+double stages_seconds_for(const struct stages *stages, uint64_t steps) {
+    return (stages->any_unchecked ? 3 : 0.5) + MIN((double)steps * SECONDS_PER_STEP, 20);
+}
+
+/* An input that met a limit is neither right nor wrong. The search goes on, more cheaply, since a
+ * fault found elsewhere is the better answer. */
+static void note_limits(struct stages *stages, const char *who, const struct inputs *inputs,
+                        const struct evaluation *evaluation) {
+    enum { STEPS_AFTER_A_LIMIT = 1 << 14 };
+    const uint8_t *ending = memchr(evaluation->outcome.endings, ENDED_AT_LIMIT, inputs->batch.count);
+    stages->work += evaluation->work;
+    if (!ending || stages->limit.verdict != VERDICT_PASS)
+        return;
+    uint32_t input = ending - evaluation->outcome.endings;
+    g_autofree char *arguments = report_scalars(inputs, input);
+    problem_set(&stages->limit, VERDICT_ERROR, "%s %s%s; a `range` in `args` can keep inputs within it", who,
+                evaluation->outcome.why[input], arguments);
+    stages->step_limit = MIN(stages->step_limit, STEPS_AFTER_A_LIMIT);
+}
+
+const struct evaluation *stages_run_reference(struct stages *stages, const struct inputs *inputs,
+                                              uint32_t layout) {
+    int64_t since = g_get_monotonic_time();
+    const struct evaluation *expected =
+        oracle_run(stages->reference, &inputs->batch,
+                   (struct oracle_options){.layout = layout, .step_limit = stages->step_limit});
+    note_limits(stages, "the reference", inputs, expected);
+    stages_spend(stages, SPENT_ORACLE, &since);
+    return expected;
+}
+
+static bool find(struct finding *finding, enum stage stage, const struct evaluation *actual,
+                 const struct finding *like) {
+    finding->stage = stage;
+    finding->comparison.actual = actual;
+    finding->input = compare_batch(&finding->comparison, 0, &finding->difference);
+    while (finding->input != NO_INPUT && like && finding->difference.reason != like->difference.reason)
+        finding->input = compare_batch(&finding->comparison, finding->input + 1, &finding->difference);
+    return finding->input != NO_INPUT;
+}
+
+/* Being its own reference does not excuse a kernel that leaves its buffers, or races. */
+static bool find_own_fault(struct finding *finding, const struct inputs *inputs) {
+    const struct evaluation *expected = finding->comparison.expected;
+    const uint8_t *overrun = memchr(expected->outcome.endings, ENDED_MEMORY, inputs->batch.count);
+    const uint8_t *ending =
+        overrun ? overrun : memchr(expected->outcome.endings, ENDED_RACE, inputs->batch.count);
+    if (!ending)
+        return false;
+    finding->stage = STAGE_KERNEL;
+    finding->input = ending - expected->outcome.endings;
+    finding->difference = (struct difference){.reason = overrun ? REASON_MEMORY : REASON_RACE};
+    finding->comparison.actual = expected;
+    return true;
+}
+
+/* Takes the inputs that met a limit out of `endings`, and raises `steps` to the most that any took. */
+static bool find_in_ir(struct stages *stages, const struct inputs *inputs, struct examination examination,
+                       struct finding *finding, uint8_t *endings, uint64_t *steps) {
+    for (enum stage stage = 0; stage < STAGE_CODEGEN; stage++) {
+        if (!stages->oracles[stage] || (examination.like && examination.like->stage != stage))
+            continue;
+        uint32_t ways = oracle_facts(stages->oracles[stage])->makes_choices ? examination.ways : 1;
+        for (uint32_t way = 0; way < MAX(ways, 1); way++) {
+            struct oracle_options options = {endings, ways ? way : inputs->batch.variant % ORACLE_WAYS,
+                                             .step_limit = stages->step_limit};
+            const struct evaluation *actual = oracle_run(stages->oracles[stage], &inputs->batch, options);
+            note_limits(stages, report_stage_subjects[stage], inputs, actual);
+            if (find(finding, stage, actual, examination.like))
+                return true;
+            memcpy(endings, actual->outcome.endings, inputs->batch.count);
+            *steps = MAX(*steps, actual->most_steps);
+        }
+    }
+    return false;
+}
+
+enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
+                             const struct evaluation *expected, struct examination examination,
+                             struct finding *finding, struct problem *problem) {
+    bool wants_machine =
+        stages->executable && (!examination.like || examination.like->stage == STAGE_CODEGEN);
+    bool started = wants_machine && examination.overlap;
+    struct executable *executable = stages->executable;
+    uint64_t steps = expected->most_steps;
+    uint8_t endings[BATCH_MOST_INPUTS];
+    int64_t since = g_get_monotonic_time();
+    finding->comparison =
+        (struct comparison){inputs, &stages->target->job->request->tolerance, expected, NULL};
+    if (!stages->separate_reference && (!examination.like || examination.like->stage == STAGE_KERNEL) &&
+        find_own_fault(finding, inputs))
+        return EXAMINED_WRONG;
+    memcpy(endings, expected->outcome.endings, inputs->batch.count);
+    if (started && !executable_start(stages, executable, inputs, endings, stages_seconds_for(stages, steps),
+                                     examination.nanoseconds, problem))
+        return EXAMINED_PROBLEM;
+    stages_spend(stages, SPENT_RUN, &since);
+    bool wrong = find_in_ir(stages, inputs, examination, finding, endings, &steps);
+    stages_spend(stages, SPENT_ORACLE, &since);
+    bool ran = started && stages->target->family->finish(executable->code, &executable->run, problem);
+    if (wrong || !wants_machine || (started && !ran))
+        return wrong ? EXAMINED_WRONG : wants_machine ? EXAMINED_PROBLEM : EXAMINED_RIGHT;
+    /* An early start could not know how long the kernel takes, as opposed to the reference. */
+    if ((!ran || memchr(executable->evaluation.outcome.endings, ENDED_HANG, inputs->batch.count)) &&
+        !executable_run(stages, executable, inputs, endings, stages_seconds_for(stages, steps),
+                        examination.nanoseconds, problem))
+        return EXAMINED_PROBLEM;
+    note_limits(stages, report_stage_subjects[STAGE_CODEGEN], inputs, &executable->evaluation);
+    wrong = find(finding, STAGE_CODEGEN, &executable->evaluation, examination.like);
+    stages_spend(stages, SPENT_RUN, &since);
+    return wrong ? EXAMINED_WRONG : EXAMINED_RIGHT;
+}

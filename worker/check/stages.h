@@ -1,0 +1,68 @@
+/* Holds each stage of a kernel against the reference, on one batch. */
+#pragma once
+
+#include "worker/check/compare.h"
+
+enum spent { SPENT_COMPILE, SPENT_INPUTS, SPENT_ORACLE, SPENT_RUN, SPENT_SHRINK, SPENT_TIMING, SPENT_COUNT };
+
+/* Loaded machine code, and room for what it produces. */
+struct executable {
+    struct loaded_code *code;
+    struct evaluation evaluation;
+    size_t *room;
+    uint32_t capacity;
+    struct run run;
+};
+
+struct stages {
+    const struct target *target;
+    const struct interface *interface;
+    struct oracle *reference;
+    bool separate_reference;
+    struct oracle *oracles[STAGE_CODEGEN]; /* NULL for a stage that is absent or unchecked */
+    struct executable *executable;         /* NULL if the machine code cannot run */
+    bool any_unchecked;
+    uint64_t step_limit;
+    uint64_t work; /* the oracles' effort so far */
+    /* The first limit that an input met; its verdict is VERDICT_PASS until then. */
+    struct problem limit;
+    double spent_ms[SPENT_COUNT];
+};
+
+struct finding {
+    enum stage stage;
+    uint32_t input;
+    struct difference difference;
+    struct comparison
+        comparison; /* valid until the next run; `actual` is `expected` if the reference itself failed */
+};
+
+struct examination {
+    uint32_t ways; /* how many to try for each stage that makes choices; 0 for one that varies by batch */
+    bool overlap;  /* start the machine code before the IR stages are known to be right */
+    const struct finding *like; /* look only for failures of this stage and reason */
+    double *nanoseconds;        /* for the machine code's times */
+};
+
+enum examined { EXAMINED_RIGHT, EXAMINED_WRONG, EXAMINED_PROBLEM };
+
+struct executable *executable_load(const struct target *target, struct object object,
+                                   const struct signature *signature, struct problem *problem);
+
+/* Runs the inputs that are ENDED_NORMALLY in `endings`, or all if it is NULL. */
+bool executable_run(struct stages *stages, struct executable *executable, const struct inputs *inputs,
+                    const uint8_t *endings, double seconds, double *nanoseconds, struct problem *problem);
+
+/* How long machine code may take for what took the oracle this many steps. */
+double stages_seconds_for(const struct stages *stages, uint64_t steps);
+
+const struct evaluation *stages_run_reference(struct stages *stages, const struct inputs *inputs,
+                                              uint32_t layout);
+
+/* `expected` is from stages_run_reference. */
+enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
+                             const struct evaluation *expected, struct examination examination,
+                             struct finding *finding, struct problem *problem);
+
+/* Adds the time since `*since` to one of the totals, and restarts it. */
+void stages_spend(struct stages *stages, enum spent what, int64_t *since);

@@ -1,0 +1,201 @@
+/* Generated inputs: how many to try, and whether they add up to a pass. */
+#include "worker/check/check.h"
+#include "worker/check/report.h"
+
+#include <inttypes.h>
+
+enum {
+    USUAL_TRIALS = 65536,
+    FEWEST_WITH_BUFFERS = 1024,
+    ENOUGH = 256,         /* distinct inputs with compared bits */
+    EXHAUSTIVE = 1 << 20, /* a space this small is covered without being asked */
+    FIRST_BATCH = 256,    /* most faults show at once */
+    INPUTS_TRIED_EVERY_WAY = 2048,
+    WORK_PER_BYTE = 2,
+};
+
+/* The oracle's effort after which default trials stop, if there is evidence enough: it does some
+ * 4 billion units a second. Counting work, not time, keeps a seed's inputs the same everywhere. */
+#define WORK_WITH_BUFFERS (UINT64_C(1) << 27)
+#define WORK_AT_MOST (UINT64_C(1) << 33)
+
+static void note_skipped(struct tally *tally, const struct inputs *inputs, const struct evaluation *expected,
+                         uint32_t input) {
+    g_autofree char *ending = expected->outcome.endings[input] == ENDED_NORMALLY
+                                  ? g_strdup("leaves its whole result poison or unspecified")
+                                  : report_ending(expected, input);
+    g_autofree char *arguments = report_scalars(inputs, input);
+    tally->first_skipped = g_strdup_printf("the reference %s%s%s", ending, *arguments ? "," : "", arguments);
+}
+
+static void add_to_tally(struct check *check, const struct comparison *comparison) {
+    struct tally *tally = &check->tally;
+    const struct inputs *inputs = comparison->inputs;
+    const uint8_t *endings = comparison->expected->outcome.endings;
+    const uint32_t count = inputs->batch.count;
+    bool inexact = comparison->tolerance->given || oracle_facts(check->stages.reference)->freedoms;
+    uint8_t compared[BATCH_MOST_INPUTS];
+    uint32_t with_bits = 0, normal = 0, in_doubt = 0, left_out = 0;
+    compare_find_evidence(comparison, compared);
+    for (uint32_t input = 0; input < count; input++) {
+        with_bits += compared[input];
+        normal += endings[input] == ENDED_NORMALLY;
+        in_doubt += endings[input] == ENDED_IN_DOUBT;
+        left_out += (endings[input] == ENDED_NOT_RUN) | (endings[input] == ENDED_AT_LIMIT);
+    }
+    tally->run += count - left_out;
+    tally->compared += with_bits;
+    tally->in_doubt += in_doubt;
+    tally->left_out += left_out;
+    tally->undefined += count - normal - in_doubt - left_out;
+    tally->instructions += comparison->expected->instructions;
+    if (with_bits < count && !tally->first_skipped)
+        note_skipped(tally, inputs, comparison->expected, (uint8_t *)memchr(compared, 0, count) - compared);
+    for (uint32_t input = 0; input < count && g_hash_table_size(tally->distinct) < ENOUGH; input++)
+        if (compared[input])
+            g_hash_table_add(tally->distinct, GSIZE_TO_POINTER(inputs_hash(inputs, input)));
+    for (uint32_t input = 0; inexact && input < count && tally->zeros[ZEROS_WOULD_FAIL] < ENOUGH; input++)
+        if (compared[input])
+            tally->zeros[compare_zeros(comparison, input)]++;
+    for (int i = 0; i < inputs->interface->signature.buffer_count; i++)
+        for (uint32_t input = 0; input < count; input++)
+            check->stages.work += WORK_PER_BYTE * (uint64_t)inputs->batch.buffers[i].sizes[input];
+}
+
+bool check_batch(struct check *check, const struct inputs *inputs, struct examination examination) {
+    struct finding finding;
+    struct problem problem;
+    const struct evaluation *expected = stages_run_reference(&check->stages, inputs, 0);
+    add_to_tally(check, &(struct comparison){inputs, &check->job->request->tolerance, expected, NULL});
+    enum examined examined =
+        stages_examine(&check->stages, inputs, expected, examination, &finding, &problem);
+    if (examined == EXAMINED_PROBLEM)
+        return check_give_up(check, &problem);
+    return examined == EXAMINED_RIGHT || check_fail(check, &finding);
+}
+
+static uint64_t evidence_needed(const struct request *request) {
+    if (request->trials < 0 || request->trials >= ENOUGH)
+        return ENOUGH;
+    return MAX((request->trials + 1) / 2, 1);
+}
+
+/* How many more inputs to draw. Past what was asked, only as many as evidence still needs. */
+static uint64_t trials_wanted(const struct check *check, uint64_t drawn) {
+    const struct request *request = check->job->request;
+    uint64_t work = check->stages.work, needed = evidence_needed(request),
+             distinct = g_hash_table_size(check->tally.distinct);
+    bool limited = check->stages.limit.verdict != VERDICT_PASS;
+    if (request->trials >= 0 && drawn < (uint64_t)request->trials && !limited)
+        return request->trials - drawn;
+    if (request->trials == 0 || drawn >= USUAL_TRIALS || (limited && work > WORK_AT_MOST / 2))
+        return 0;
+    if (distinct < needed && work < 4 * WORK_AT_MOST)
+        return request->trials < 0 ? USUAL_TRIALS - drawn
+                                   : MIN(MAX(needed - distinct, drawn / 4), USUAL_TRIALS - drawn);
+    bool enough = work > WORK_AT_MOST || (check->stages.interface->has_pointers &&
+                                          drawn >= FEWEST_WITH_BUFFERS && work > WORK_WITH_BUFFERS);
+    return request->trials >= 0 || enough ? 0 : USUAL_TRIALS - drawn;
+}
+
+static bool chooses_bits(const struct stages *stages) {
+    for (enum stage stage = 0; stage < STAGE_CODEGEN; stage++)
+        if (stages->oracles[stage] && oracle_facts(stages->oracles[stage])->chooses_bits)
+            return true;
+    return false;
+}
+
+static bool conclude(struct check *check, bool covered) {
+    const struct tally *tally = &check->tally;
+    uint64_t needed = evidence_needed(check->job->request), distinct = g_hash_table_size(tally->distinct);
+    struct problem problem;
+    covered &= !tally->in_doubt && !tally->left_out;
+    if (check->stages.limit.verdict != VERDICT_PASS)
+        return check_give_up(check, &check->stages.limit);
+    if (distinct < (covered ? 1 : needed)) {
+        const struct signature *signature = &check->stages.interface->signature;
+        bool silent = !signature->returns.count && !signature->buffer_count && !tally->undefined;
+        problem_set(&problem, VERDICT_INCONCLUSIVE,
+                    "only %" PRIu64 " distinct inputs of %" PRIu64 " had anything to compare%s%s", distinct,
+                    tally->run, silent || tally->first_skipped ? ": " : "",
+                    silent                 ? "the function has no outputs"
+                    : tally->first_skipped ? tally->first_skipped
+                                           : "");
+        return check_give_up(check, &problem);
+    }
+    if (tally->zeros[ZEROS_WOULD_FAIL] < MIN(needed, tally->zeros[ZEROS_WOULD_PASS]) &&
+        tally->zeros[ZEROS_WOULD_FAIL] * 8 < tally->zeros[ZEROS_WOULD_PASS]) {
+        problem_set(&problem, VERDICT_INCONCLUSIVE,
+                    "the tolerance is so wide that zeros would meet it on %" PRIu64 " of %" PRIu64 " inputs",
+                    tally->zeros[ZEROS_WOULD_PASS],
+                    tally->zeros[ZEROS_WOULD_PASS] + tally->zeros[ZEROS_WOULD_FAIL]);
+        return check_give_up(check, &problem);
+    }
+    report_verdict(check->result, VERDICT_PASS, NULL);
+    cJSON_AddStringToObject(check->result, "evidence",
+                            covered && !check->stages.interface->sizes_assumed ? "exhaustive" : "sampled");
+    return true;
+}
+
+/* Every input in turn. A space too dear for default trials is left to sampling; false sets no verdict then.
+ */
+static bool run_all(struct check *check, struct inputs *inputs, bool *covered) {
+    struct problem problem;
+    for (uint64_t drawn = 0; !check->generator->enumerated; drawn += inputs->batch.count) {
+        bool dear = check->job->request->trials < 0 && check->stages.work > 2 * WORK_AT_MOST;
+        if (dear || check->stages.limit.verdict != VERDICT_PASS) {
+            check->stages.work = 0;
+            return true;
+        }
+        int64_t since = g_get_monotonic_time();
+        if (!enumerate(check->generator, inputs, drawn ? BATCH_MOST_INPUTS : FIRST_BATCH, &problem))
+            return check_give_up(check, &problem);
+        stages_spend(&check->stages, SPENT_INPUTS, &since);
+        uint32_t ways = drawn < FIRST_BATCH            ? 4 * ORACLE_WAYS
+                        : chooses_bits(&check->stages) ? ORACLE_WAYS
+                                                       : 2;
+        if (!check_batch(check, inputs, (struct examination){ways, .overlap = drawn > 0}))
+            return false;
+    }
+    *covered = true;
+    return true;
+}
+
+static bool run_samples(struct check *check, struct inputs *inputs, uint64_t most) {
+    struct problem problem;
+    for (uint64_t drawn = 0, wanted = 0; drawn < most && (wanted = trials_wanted(check, drawn));
+         drawn += inputs->batch.count) {
+        int64_t since = g_get_monotonic_time();
+        if (!generate_random(check->generator, inputs, MIN(wanted, drawn ? BATCH_MOST_INPUTS : FIRST_BATCH),
+                             &problem))
+            return check_give_up(check, &problem);
+        stages_spend(&check->stages, SPENT_INPUTS, &since);
+        bool every_way = drawn < (chooses_bits(&check->stages) ? INPUTS_TRIED_EVERY_WAY : FIRST_BATCH) &&
+                         check->stages.work < WORK_WITH_BUFFERS;
+        if (!check_batch(check, inputs,
+                         (struct examination){every_way ? ORACLE_WAYS : 0, .overlap = drawn > 0}))
+            return false;
+    }
+    return true;
+}
+
+static bool has_garbage(const struct interface *interface) {
+    for (int i = 0; i < interface->signature.buffer_count; i++)
+        if (interface->plans[i].contents == CONTENTS_GARBAGE)
+            return true;
+    return false;
+}
+
+bool check_trials(struct check *check) {
+    const struct request *request = check->job->request;
+    const struct interface *interface = check->stages.interface;
+    g_autoptr(inputs_t) inputs = inputs_new(interface, inputs_capacity(interface));
+    uint64_t affordable = request->trials < 0 ? EXHAUSTIVE : (uint64_t)request->trials;
+    uint64_t space = enumeration_size(check->generator, affordable);
+    bool covered = false;
+    if (space <= affordable && !run_all(check, inputs, &covered))
+        return false;
+    /* In a tiny space, an output that is never written could match its garbage by luck. */
+    uint64_t samples = !covered ? UINT64_MAX : space < ENOUGH && has_garbage(interface) ? FIRST_BATCH : 0;
+    return run_samples(check, inputs, samples) && conclude(check, covered);
+}

@@ -1,0 +1,233 @@
+/* One request on one target: front end, stages, checks, result. */
+#include "worker/job.h"
+
+#include "common/json.h"
+#include "worker/check/check.h"
+#include "worker/check/reach.h"
+#include "worker/check/report.h"
+#include "worker/ir.h"
+
+struct compilation {
+    struct check check;
+    const struct target *target;
+    struct subject subject;
+    LLVMValueRef optimized;
+    /* Why the machine code cannot be run, which is the verdict if the IR stages find no fault. */
+    struct problem no_machine_code;
+    cJSON *unchecked;
+};
+
+static bool send_module(const struct job *job, const char *name, LLVMValueRef function,
+                        struct problem *problem) {
+    char *text = LLVMPrintModuleToString(LLVMGetGlobalParent(function));
+    bool sent = job_send_artifact(job, name, text, strlen(text), problem);
+    LLVMDisposeMessage(text);
+    return sent;
+}
+
+static bool gives_poison(const cJSON *value) {
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach (item, value)
+        if (gives_poison(item))
+            return true;
+    return g_strcmp0(cJSON_GetStringValue(value), "poison") == 0;
+}
+
+static struct oracle *open_oracle(const struct compilation *c, LLVMValueRef function, enum role role,
+                                  struct problem *problem) {
+    const struct job *job = c->check.job;
+    struct oracle_subject subject = {function,
+                                     c->target->data,
+                                     &c->check.stages.interface->signature,
+                                     job->limits,
+                                     role,
+                                     job->request->poison_inputs};
+    for (int i = 0; i < job->request->case_count; i++)
+        subject.poison_inputs |= gives_poison(job->request->cases[i].args);
+    struct oracle *oracle = oracle_new(&subject, problem);
+    return oracle ? arena_adopt(job->arena, oracle, (GDestroyNotify)oracle_free) : NULL;
+}
+
+/* A stage that the oracle cannot evaluate is left unchecked; the machine code still answers for it.
+ * So is one that outgrew a limit that the submitted kernel kept. */
+static bool add_stage(struct compilation *c, enum stage stage, LLVMValueRef function,
+                      struct problem *problem) {
+    struct stages *stages = &c->check.stages;
+    if ((stages->oracles[stage] = open_oracle(c, function, ROLE_LATER, problem)))
+        return true;
+    if (stage == STAGE_KERNEL && problem->verdict != VERDICT_UNSUPPORTED)
+        return false;
+    if (!stages->any_unchecked)
+        c->unchecked = cJSON_AddArrayToObject(c->check.result, "unchecked");
+    stages->any_unchecked = true;
+    cJSON_AddItemToArray(c->unchecked, cJSON_CreateString(stage_names[stage]));
+    g_autofree char *why = g_utf8_make_valid(problem->message, -1);
+    cJSON_AddStringToObject(json_member(c->check.result, "info"),
+                            arena_printf(c->check.job->arena, "%s_unchecked_because", stage_names[stage]),
+                            why);
+    return true;
+}
+
+/* The function in a module of its own, after the passes. */
+static LLVMValueRef optimize_copy(const struct target *target, LLVMValueRef function, const char *passes,
+                                  struct problem *problem) {
+    LLVMModuleRef module = arena_adopt(target->job->arena, LLVMCloneModule(LLVMGetGlobalParent(function)),
+                                       (GDestroyNotify)LLVMDisposeModule);
+    target_isolate(LLVMGetNamedFunction(module, ir_name(function)));
+    if (!target_optimize(target, module, passes, problem))
+        return NULL;
+    LLVMValueRef optimized = LLVMGetNamedFunction(module, ir_name(function));
+    if (optimized && !LLVMIsDeclaration(optimized) &&
+        LLVMGlobalGetValueType(optimized) == LLVMGlobalGetValueType(function))
+        return optimized;
+    problem_set(problem, VERDICT_INVALID, "/passes: they removed or renamed @%s, or changed its type",
+                ir_name(function));
+    return NULL;
+}
+
+static bool build_machine_code(struct compilation *c, struct problem *problem) {
+    const struct signature *signature = &c->check.stages.interface->signature;
+    const struct job *job = c->check.job;
+    struct object assembly, object;
+    if (!target_emit_assembly(c->target, c->optimized, &assembly, &c->no_machine_code) ||
+        !target_emit_object(c->target, c->optimized, signature, &object, &c->no_machine_code))
+        return true;
+    if (!job_send_artifact(job, "kernel.s", assembly.bytes, assembly.length, problem) ||
+        !job_send_artifact(job, "kernel.o", object.bytes, object.length, problem))
+        return false;
+    c->check.stages.executable = executable_load(c->target, object, signature, &c->no_machine_code);
+    return true;
+}
+
+static bool build_stages(struct compilation *c, struct problem *problem) {
+    const struct job *job = c->check.job;
+    struct stages *stages = &c->check.stages;
+    if (!(stages->target = c->target = target_open(job, problem)))
+        return false;
+    cJSON_AddStringToObject(c->check.result, "executor", c->target->executor);
+    if (!front_build(c->target, &c->subject, problem) ||
+        !(stages->interface = interface_build(c->target, &c->subject, problem)) ||
+        !send_module(job, "lowered.ll", c->subject.kernel, problem) ||
+        !(stages->reference = open_oracle(c, c->subject.reference, ROLE_REFERENCE, problem)))
+        return false;
+    stages->separate_reference = c->subject.separate_reference;
+    if (stages->separate_reference && !add_stage(c, STAGE_KERNEL, c->subject.kernel, problem))
+        return false;
+    if (!(c->optimized = optimize_copy(c->target, c->subject.kernel, job->request->passes, problem)) ||
+        !send_module(job, "optimized.ll", c->optimized, problem))
+        return false;
+    return (!*job->request->passes || add_stage(c, STAGE_OPTIMIZER, c->optimized, problem)) &&
+           build_machine_code(c, problem);
+}
+
+static struct generator *make_generator(const struct compilation *c) {
+    const struct job *job = c->check.job;
+    struct reach *reach = reach_new(job->arena);
+    reach_add(reach, c->subject.reference);
+    reach_add(reach, c->subject.kernel);
+    /* The optimiser often solves for the input that a comparison wants. */
+    reach_add(reach, c->optimized);
+    return generator_new(c->check.stages.interface, drawing_new(job->arena, job->seed, reach->numbers),
+                         job->request->poison_inputs);
+}
+
+/* A separate reference goes through the same passes; a kernel that is its own goes through none. */
+static struct executable *compile_reference(const struct compilation *c) {
+    const struct signature *signature = &c->check.stages.interface->signature;
+    struct problem problem;
+    struct object object;
+    LLVMValueRef function = c->subject.reference;
+    if (c->subject.separate_reference &&
+        !(function = optimize_copy(c->target, function, c->check.job->request->passes, &problem)))
+        return NULL;
+    return target_emit_object(c->target, function, signature, &object, &problem)
+               ? executable_load(c->target, object, signature, &problem)
+               : NULL;
+}
+
+static void add_bound(const struct check *check) {
+    static const char *const sources[] = {"fused or unfused products", "regrouping", "library functions",
+                                          "approximations", "flushed subnormals"};
+    const struct tolerance *tolerance = &check->job->request->tolerance;
+    unsigned freedoms = oracle_facts(check->stages.reference)->freedoms;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
+        if (freedoms >> i & 1)
+            g_string_append_printf(text, "%s %s", text->len ? "," : "the reference's own error bound, for",
+                                   sources[i]);
+    if (tolerance->given)
+        g_string_append_printf(text, "%s%g ulp + %g + %g times the expected size", text->len ? "; plus " : "",
+                               tolerance->ulp, tolerance->abs, tolerance->rel);
+    cJSON_AddStringToObject(check->result, "bound", text->len ? text->str : "exact");
+}
+
+static void add_tally(const struct check *check) {
+    const struct tally *tally = &check->tally;
+    cJSON *trials = cJSON_AddObjectToObject(check->result, "trials");
+    cJSON_AddNumberToObject(trials, "run", (double)tally->run);
+    cJSON_AddNumberToObject(trials, "compared", (double)tally->compared);
+    cJSON_AddNumberToObject(trials, "undefined", (double)tally->undefined);
+    cJSON_AddNumberToObject(trials, "in_doubt", (double)tally->in_doubt);
+    cJSON_AddNumberToObject(json_member(check->result, "info"), "reference_instructions",
+                            (double)tally->instructions);
+}
+
+static void run_checks(struct compilation *c) {
+    struct check *check = &c->check;
+    struct stages *stages = &check->stages;
+    check->generator = make_generator(c);
+    add_bound(check);
+    bool passed = check_cases(check) && check_trials(check);
+    add_tally(check);
+    enum verdict verdict = VERDICT_PASS;
+    verdict_from_name(json_member_text(check->result, "verdict"), &verdict);
+    if (!stages->executable) {
+        if (verdict > VERDICT_FAIL)
+            check_give_up(check, &c->no_machine_code);
+        return;
+    }
+    if (c->target->family->add_info)
+        c->target->family->add_info(stages->executable->code, json_member(check->result, "info"));
+    if (!passed || !check->job->request->timing || strcmp(c->target->executor, "emulator") == 0)
+        return;
+    double spent[SPENT_COUNT];
+    int64_t since = g_get_monotonic_time();
+    memcpy(spent, stages->spent_ms, sizeof spent);
+    /* A reference that LLVM cannot compile is no reason to doubt the kernel. */
+    job_keep_result(check->job, check->result);
+    check_timing(check, compile_reference(c));
+    memcpy(stages->spent_ms, spent, sizeof spent);
+    stages_spend(stages, SPENT_TIMING, &since);
+}
+
+static void add_spent(const struct check *check) {
+    static const char *const names[SPENT_COUNT] = {"compile", "inputs", "oracle", "run", "shrink", "timing"};
+    cJSON *spent = cJSON_AddObjectToObject(check->result, "spent_ms");
+    for (enum spent what = 0; what < SPENT_COUNT; what++)
+        if (what <= SPENT_RUN || check->stages.spent_ms[what] > 0)
+            cJSON_AddNumberToObject(spent, names[what], round(check->stages.spent_ms[what] * 1000) / 1000);
+}
+
+cJSON *job_run(const struct job *job) {
+    g_autoptr(GHashTable) distinct = g_hash_table_new(NULL, NULL);
+    struct compilation c = {
+        .check = {job, .stages = {.step_limit = job->limits->steps, .limit = {VERDICT_PASS, ""}},
+                  .tally = {.distinct = distinct}, .result = cJSON_CreateObject()}};
+    struct problem problem;
+    int64_t since = g_get_monotonic_time();
+    cJSON_AddStringToObject(c.check.result, "target", job->target);
+    cJSON_AddObjectToObject(c.check.result, "info");
+    bool built = build_stages(&c, &problem);
+    stages_spend(&c.check.stages, SPENT_COMPILE, &since);
+    if (built)
+        run_checks(&c);
+    else
+        check_give_up(&c.check, &problem);
+    if (!built && problem.verdict == VERDICT_FAIL) {
+        cJSON_AddStringToObject(c.check.result, "stage", stage_names[STAGE_OPTIMIZER]);
+        cJSON_AddStringToObject(c.check.result, "reason", reason_names[REASON_COMPILER_CRASH]);
+    }
+    add_spent(&c.check);
+    g_free(c.check.tally.first_skipped);
+    return c.check.result;
+}

@@ -1,0 +1,203 @@
+/* The importer reads LLVM's objects, expands each operation into core terms in one place, and
+ * refuses what it does not know. Vectors and aggregates become lists of scalars. */
+#pragma once
+
+#include "worker/ir.h"
+#include "worker/oracle/builder.h"
+#include "worker/oracle/program.h"
+#include "worker/shape.h"
+
+#include <setjmp.h>
+
+struct scalar {
+    union {
+        term parts[PART_COUNT];
+        struct {
+            term bits, poison, unknown, origin, slack[SLACK_WORDS];
+        };
+    };
+};
+
+struct value {
+    struct scalar *at;
+    const struct shape_leaf *leaves;
+    uint32_t count;
+};
+
+/* Things about the whole program that are assumed false until seen, so that their terms fold away.
+ * Seeing one after relying on its absence starts the import again. */
+enum guess { GUESS_POISON_IN_MEMORY, GUESS_UNKNOWN_IN_MEMORY, GUESS_SLACK, GUESS_UNDEF };
+
+struct guesses {
+    unsigned seen, relied_on;
+    GHashTable *varying; /* loop phi -> a bit for each enum part that changes from round to round */
+    bool all_vary;
+    bool stale;
+};
+
+struct importer {
+    struct builder b;
+    struct program *program;
+    const struct oracle_subject *subject;
+    struct arena *arena;
+    bool is_reference;
+    struct guesses *guesses;
+    struct problem *problem;
+    jmp_buf refusal;
+    GHashTable *shapes;  /* by type */
+    GHashTable *serials; /* by global or function */
+    GHashTable *labels;  /* a number for each block whose address is taken */
+    GPtrArray *sources;  /* the LLVM object of each static */
+    LLVMModuleRef library;
+    uint64_t sites; /* of choices, so far */
+    uint64_t global_bytes;
+
+    /* Of the function being imported. */
+    LLVMValueRef function;
+    GHashTable *values;
+    uint32_t global_promises; /* ORIGIN_ bits that its `memory` attribute puts on globals */
+    bool may_flush[SCALAR_DOUBLE + 1];
+};
+
+enum { FLAG_NUW = 1, FLAG_NSW = 2, FLAG_EXACT = 4, FLAG_DISJOINT = 8, FLAG_NNEG = 16, FLAG_SAMESIGN = 32 };
+
+/* What a lane rule needs to know of the operation that it expands. */
+struct site {
+    LLVMValueRef instruction;
+    int variant;
+    const char *name; /* of a float function */
+    unsigned flags;
+    LLVMFastMathFlags math;
+    struct scalar_type types[3], result;
+    uint32_t field; /* of a result that is a struct */
+};
+
+struct rule;
+
+/* Expands one lane. The caller adds the operands' poison, unless the rule's row says `own_poison`. */
+typedef struct scalar lane_rule(struct importer *im, const struct site *site, const struct scalar *x);
+typedef struct value whole_rule(struct importer *im, LLVMValueRef instruction, const struct rule *rule);
+
+struct rule {
+    const char *name;
+    lane_rule *lane;
+    int arity, variant;
+    whole_rule *whole;    /* NULL applies `lane` to each lane */
+    const char *function; /* for float rules: the row of arithmetic.c */
+    bool own_poison;
+    const char *libc;
+};
+
+/* values.c */
+G_NORETURN void refuse_import(struct importer *im, enum verdict verdict, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+G_NORETURN void refuse_value(struct importer *im, const char *what, LLVMValueRef value);
+bool guess_is_seen(struct importer *im, enum guess guess);
+void guess_see(struct importer *im, enum guess guess);
+const struct shape *shape_of(struct importer *im, LLVMTypeRef type);
+struct value value_new(struct importer *im, LLVMTypeRef type); /* all zeros */
+struct value value_of(struct importer *im, LLVMValueRef value);
+struct value operand_value(struct importer *im, LLVMValueRef user, unsigned index);
+struct scalar operand_scalar(struct importer *im, LLVMValueRef user, unsigned index);
+struct scalar scalar_of(term bits);
+struct scalar scalar_poison(struct importer *im, uint32_t width);
+struct scalar scalar_select(struct importer *im, term condition, struct scalar then, struct scalar otherwise);
+/* The same bits but for `open`, which are unspecified in the reference and chosen later. */
+struct scalar scalar_leave_open(struct importer *im, struct scalar x, term open);
+struct scalar scalar_undef(struct importer *im, uint32_t width);
+term smear(struct importer *im, term bit, uint32_t width);
+term any_unknown(struct importer *im, const struct scalar *x, int count);
+void end_if(struct importer *im, term condition, enum ending ending, const char *why);
+/* The bits of a value that decides where control or an access goes. */
+term require_definite(struct importer *im, struct scalar x, const char *if_poison);
+/* `width` bits from `offset` of pieces laid end to end, all but the last of one width; zero past them. */
+term bit_slice(struct importer *im, const term *pieces, uint32_t count, uint64_t offset, uint32_t width);
+
+/* rules.c */
+LLVMOpcode opcode_of(LLVMValueRef operation);
+struct value import_operation(struct importer *im, LLVMValueRef operation);
+const struct rule *rule_for_callee(struct arena *arena, LLVMValueRef callee);
+struct value apply_rule(struct importer *im, LLVMValueRef instruction, const struct rule *rule);
+struct site site_of(LLVMValueRef instruction, const struct rule *rule);
+struct scalar apply_lane(struct importer *im, const struct rule *rule, const struct site *site,
+                         const struct scalar *x);
+
+/* constants.c */
+struct value import_constant(struct importer *im, LLVMValueRef constant);
+term import_integer(struct importer *im, const mpz_t value, uint32_t width);
+uint64_t block_label(struct importer *im, LLVMBasicBlockRef block);
+
+/* statics.c */
+uint32_t static_serial(struct importer *im, LLVMValueRef global);
+void import_global(struct importer *im, LLVMValueRef global, struct static_object *object);
+uint32_t global_alignment(LLVMTargetDataRef data, LLVMValueRef global);
+
+/* function.c and order.c */
+struct function *import_function(struct importer *im, LLVMValueRef function, bool is_entry);
+/* A bit for each enum part that a scalar has when it crosses a call. */
+unsigned passed_parts(struct importer *im, struct scalar_type type);
+
+struct block_order {
+    LLVMBasicBlockRef *blocks; /* the reachable ones */
+    uint32_t *loop_ends;       /* for a loop's head, one past its last block; else 0 */
+    uint32_t count;
+    GHashTable *positions; /* block -> 1 + its index */
+};
+
+struct block_order order_blocks(struct arena *arena, LLVMValueRef function);
+
+/* promises.c: attributes and metadata */
+struct value keep_attributes(struct importer *im, struct value value, LLVMValueRef holder,
+                             LLVMAttributeIndex index);
+struct value keep_metadata(struct importer *im, struct value value, LLVMValueRef instruction);
+/* The ORIGIN_ bits that a function's or a call's `memory` attribute puts on its globals. */
+uint32_t promises_on_globals(LLVMValueRef holder);
+whole_rule import_assume;
+
+/* integers.c */
+enum { SIGNED = 1, SUBTRACTS = 2, MULTIPLIES = 4, GREATER = 2, RIGHT = 2 };
+lane_rule lane_arithmetic, lane_divide, lane_logic, lane_shift, lane_icmp, lane_trunc, lane_extend,
+    lane_select, lane_freeze, lane_abs, lane_extreme, lane_count_bits, lane_reverse, lane_swap_bytes,
+    lane_funnel, lane_with_overflow, lane_saturate, lane_saturating_shift, lane_three_way, lane_same;
+struct scalar integer_compare(struct importer *im, LLVMIntPredicate predicate, struct scalar x,
+                              struct scalar y);
+
+/* floating.c */
+enum { SIGN_FLIP, SIGN_CLEAR, SIGN_COPY, SATURATES = 2 };
+lane_rule lane_float, lane_fcmp, lane_sign, lane_to_integer, lane_round_to_integer, lane_from_integer,
+    lane_is_class, lane_frexp, lane_modf, lane_sincos;
+struct scalar keep_fast_math(struct importer *im, struct scalar x, struct scalar_type type,
+                             LLVMFastMathFlags flags);
+term may_be_in_classes(struct importer *im, struct scalar x, struct scalar_type type, unsigned classes);
+term is_unbounded(struct importer *im, struct scalar x, struct scalar_type type);
+
+/* vectors.c */
+whole_rule import_bitcast, import_extract_element, import_insert_element, import_shuffle,
+    import_extract_value, import_insert_value, import_reduce, import_rearrange, import_lane_mask,
+    import_first_lane;
+enum {
+    LANES_REVERSE,
+    LANES_EXTRACT,
+    LANES_INSERT,
+    LANES_INTERLEAVE,
+    LANES_DEINTERLEAVE,
+    LANES_SPLICE,
+    LANES_STEP
+};
+
+/* pointers.c */
+lane_rule lane_to_pointer, lane_mask_pointer;
+whole_rule import_element_pointer, import_alloca, import_lifetime, import_stack_save, import_stack_restore;
+struct scalar pointer_to_static(struct importer *im, uint32_t serial);
+struct scalar pointer_plus(struct importer *im, struct scalar pointer, term offset);
+struct scalar allocate(struct importer *im, term bytes, uint32_t align, const char *name);
+
+/* accesses.c */
+enum { MASKED_CONTIGUOUS, MASKED_SCATTERED, MASKED_PACKED };
+whole_rule import_load, import_store, import_atomic_update, import_compare_exchange, import_masked_load,
+    import_masked_store, import_memset, import_memcpy;
+void check_promised_bytes(struct importer *im, struct scalar pointer, term excused, term bytes);
+struct scalar copy_by_value(struct importer *im, struct scalar pointer, LLVMTypeRef type, uint32_t align);
+
+/* calls.c */
+whole_rule import_call, import_nothing, import_trap, import_open_result;

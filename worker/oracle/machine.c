@@ -1,0 +1,256 @@
+#include "worker/oracle/machine.h"
+
+#include "worker/oracle/memory.h"
+#include "worker/oracle/repeat.h"
+
+enum {
+    COLUMN_BYTES = 4 << 20,   /* the slots of one routine should stay in cache */
+    MEMORY_BYTES = 128 << 20, /* all lanes' copies of globals and allocas */
+    FRAME_BYTES = 1 << 30,
+    STEP_WORK = 24, /* what starting a step costs, in lanes */
+    WIDE_WORK = 100,
+};
+
+struct frame {
+    uint64_t *slots;
+    size_t slot_count;
+    struct lanes *waiting; /* at each block */
+    size_t block_count;
+};
+
+static void frame_free(void *pointer) {
+    struct frame *frame = pointer;
+    g_aligned_free(frame->slots);
+    g_free(frame->waiting);
+    g_free(frame);
+}
+
+void machine_init(struct machine *machine, const struct program *program) {
+    uint32_t width = MOST_LANES;
+    while (width > 4 * LANE_GROUP && (size_t)program->entry->routine->slot_count * width * 8 > COLUMN_BYTES)
+        width /= 2;
+    while (width > LANE_GROUP && program->fixed_bytes * width > MEMORY_BYTES)
+        width /= 2;
+    /* The spare group keeps columns from falling into the same cache sets. */
+    *machine = (struct machine){.program = program,
+                                .width = width,
+                                .stride = width + LANE_GROUP,
+                                .frames = g_ptr_array_new_with_free_func(frame_free),
+                                .memory = memory_new(),
+                                .phrases = g_string_chunk_new(1024)};
+}
+
+void machine_release(struct machine *machine) {
+    g_ptr_array_unref(machine->frames);
+    memory_free(machine->memory);
+    g_string_chunk_free(machine->phrases);
+}
+
+static void set_running(struct machine *machine, struct lanes lanes) {
+    machine->running = lanes;
+    machine->span = lanes_span(&lanes);
+}
+
+void machine_end(struct machine *machine, struct lanes lanes, enum ending ending, const char *why,
+                 const struct step *step) {
+    if (!lanes_any(lanes))
+        return;
+    FOR_EACH_LANE (lane, lanes) {
+        machine->endings[lane] = ending;
+        machine->why[lane] = why;
+        machine->where[lane] = step ? step->node->source : NULL;
+    }
+    set_running(machine, lanes_without(machine->running, lanes));
+}
+
+uint64_t *machine_prepare_call(struct machine *machine, const struct routine *routine) {
+    if (machine->frames->len == machine->depth)
+        g_ptr_array_add(machine->frames, g_new0(struct frame, 1));
+    struct frame *frame = machine->frames->pdata[machine->depth];
+    if (frame->slot_count < routine->slot_count) {
+        machine->frame_bytes += (routine->slot_count - frame->slot_count) * machine->stride * 8;
+        g_aligned_free(frame->slots);
+        frame->slot_count = routine->slot_count;
+        frame->slots = g_aligned_alloc0(frame->slot_count, machine->stride * 8, 64);
+    }
+    if (frame->block_count < routine->stretch_count) {
+        g_free(frame->waiting);
+        frame->block_count = routine->stretch_count;
+        frame->waiting = g_new0(struct lanes, frame->block_count);
+    }
+    return frame->slots;
+}
+
+static void run_steps(struct machine *machine, const struct stretch *stretch) {
+    const size_t stride = machine->stride;
+    for (const struct step *step = stretch->steps, *end = step + stretch->step_count; step < end; step++) {
+        if (step->loop) {
+            uint64_t *base = machine->slots + machine->span.first;
+            step->loop(base + step->out * stride, base + step->x * stride, base + step->y * stride,
+                       base + step->z * stride, machine->span.end - machine->span.first, step);
+            continue;
+        }
+        step->run(machine, step);
+        if (machine->span.end == 0)
+            return;
+    }
+}
+
+static void follow_routes(struct machine *machine, const struct stretch *stretch, struct lanes *waiting,
+                          struct lanes *returned) {
+    struct lanes left = machine->running;
+    for (uint32_t i = 0; i < stretch->route_count && lanes_any(left); i++) {
+        const struct route *route = &stretch->routes[i];
+        struct lanes taken =
+            route->always ? left : lanes_where(&left, machine_column(machine, route->condition));
+        if (!lanes_any(taken))
+            continue;
+        left = lanes_without(left, taken);
+        for (const struct move *move = route->moves; move < route->moves + route->move_count; move++)
+            lanes_copy(&taken, machine_column(machine, move->to), machine_column(machine, move->from));
+        struct lanes *target = route->target == EDGE_RETURNS ? returned : &waiting[route->target];
+        *target = lanes_either(*target, taken);
+    }
+}
+
+static void count_effort(struct machine *machine, const struct stretch *stretch) {
+    machine->steps += stretch->block->weight;
+    machine->instructions += (uint64_t)stretch->block->weight * lanes_count(&machine->running);
+    machine->work +=
+        (uint64_t)(stretch->step_count + 2) * (machine->span.end - machine->span.first + STEP_WORK);
+}
+
+/* Only where lanes loop or call, so that those which were waiting for them can still finish. */
+static void enforce_budget(struct machine *machine) {
+    if (machine->steps > machine->options.step_limit) {
+        machine_end(machine, machine->running, ENDED_AT_LIMIT, "is still running at the steps limit", NULL);
+    } else if (machine->work > machine->work_limit && machine->span.end > LANE_GROUP) {
+        struct lanes late = machine->running;
+        late.words[0] &= ~low_bits(LANE_GROUP);
+        machine_end(machine, late, ENDED_NOT_RUN, NULL, NULL);
+    }
+}
+
+/* The head of a loop that ends here and has lanes waiting; else the next block. */
+static uint32_t next_block(const struct stretch *stretch, uint32_t index, const struct lanes *waiting) {
+    const GArray *closes = stretch->block->closes;
+    for (guint i = 0; i < closes->len; i++)
+        if (lanes_any(waiting[g_array_index(closes, uint32_t, i)]))
+            return g_array_index(closes, uint32_t, i);
+    return index + 1;
+}
+
+struct lanes machine_call(struct machine *machine, const struct routine *routine, struct lanes lanes) {
+    const struct frame *frame = machine->frames->pdata[machine->depth++];
+    uint64_t *callers_slots = machine->slots;
+    uint32_t stack = memory_mark(machine->memory);
+    struct lanes returned = {0};
+    struct repeat_watch watch = {0};
+    bool went_back = false;
+    machine->slots = frame->slots;
+    frame->waiting[0] = lanes;
+    for (uint32_t index = 0; index < routine->stretch_count;) {
+        const struct stretch *stretch = &routine->stretches[index];
+        if (lanes_any(frame->waiting[index])) {
+            set_running(machine, frame->waiting[index]);
+            frame->waiting[index] = (struct lanes){0};
+            if (went_back) {
+                repeat_watch_visit(&watch, machine, routine, index);
+                enforce_budget(machine);
+            }
+            count_effort(machine, stretch);
+            if (machine->span.end)
+                run_steps(machine, stretch);
+            follow_routes(machine, stretch, frame->waiting, &returned);
+        }
+        uint32_t next = next_block(stretch, index, frame->waiting);
+        went_back = next <= index;
+        index = next;
+    }
+    repeat_watch_release(&watch);
+    memory_pop(machine->memory, stack);
+    machine->slots = callers_slots;
+    machine->depth--;
+    return returned;
+}
+
+/* Every input of a call after the first is one or more words of the callee's parameters. */
+static struct lanes call_routine(struct machine *machine, const struct step *step,
+                                 const struct routine *routine, struct lanes lanes) {
+    uint64_t *slots = machine_prepare_call(machine, routine);
+    const uint32_t *parameter = routine->parameters;
+    for (uint32_t i = 1; i < step->node->input_count; i++)
+        for (uint32_t word = 0; word < width_words(step->node->inputs[i].width); word++)
+            lanes_copy(&lanes, slots + *parameter++ * machine->stride,
+                       machine_column(machine, step->inputs[i] + word));
+    struct lanes returned = machine_call(machine, routine, lanes);
+    for (uint32_t word = 0; word < routine->result_words; word++)
+        lanes_copy(&returned, step_output(machine, step, word),
+                   slots + routine->results[word] * machine->stride);
+    return returned;
+}
+
+static void run_call(struct machine *machine, const struct step *step) {
+    const struct oracle_subject *subject = &machine->program->subject;
+    const uint64_t *origins = step_input(machine, step, 0);
+    enforce_budget(machine);
+    struct lanes left = machine->running, returned = {0};
+    if (machine->depth > subject->limits->call_depth || machine->frame_bytes > FRAME_BYTES) {
+        machine_end(machine, left, ENDED_AT_LIMIT, "nests calls past the call_depth limit", step);
+        return;
+    }
+    while (lanes_any(left)) {
+        uint64_t origin = origins[lanes_first(&left)];
+        struct lanes group = lanes_where_equal(&left, origins, origin);
+        left = lanes_without(left, group);
+        uint64_t index = (origin & ORIGIN_SERIAL) - 1 - subject->signature->buffer_count;
+        const GPtrArray *statics = machine->program->statics;
+        const struct static_object *callee = index < statics->len ? statics->pdata[index] : NULL;
+        if (callee && callee->function_type == step->node->detail && callee->convention == step->constant)
+            returned = lanes_either(returned, call_routine(machine, step, callee->function->routine, group));
+        else
+            machine_end(machine, group, ENDED_UNDEFINED,
+                        "calls what is no function of that type and convention", step);
+    }
+    set_running(machine, returned);
+}
+
+void machine_run_wide(struct machine *machine, const struct step *step) {
+    FOR_EACH_LANE (lane, machine->running) {
+        const uint64_t *operands[3] = {step_input(machine, step, 0) + lane,
+                                       step_input(machine, step, 1) + lane,
+                                       step_input(machine, step, 2) + lane};
+        primitive_evaluate_wide(step->node, step_output(machine, step, 0) + lane, operands, machine->stride);
+        machine->work += WIDE_WORK + step->width / 4;
+    }
+}
+
+VECTORISED static void run_splat(struct machine *machine, const struct step *step) {
+    const uint64_t *words = step->node->detail;
+    const struct span span = machine->span;
+    for (uint32_t word = 0; word < width_words(step->out_width); word++) {
+        uint64_t value = words ? words[word] : word ? 0 : step->constant;
+        uint64_t *out = step_output(machine, step, word);
+        for (size_t lane = span.first; lane < span.end; lane++)
+            out[lane] = value;
+    }
+}
+
+static void run_end_if(struct machine *machine, const struct step *step) {
+    machine_end(machine, lanes_where(&machine->running, step_input(machine, step, 0)), step->constant,
+                step->node->detail, step);
+}
+
+static void run_choice(struct machine *machine, const struct step *step) {
+    for (uint32_t word = 0; word < width_words(step->out_width); word++) {
+        uint64_t *out = step_output(machine, step, word),
+                 kept = low_bits(bits_in_word(step->out_width, word));
+        FOR_EACH_LANE (lane, machine->running)
+            out[lane] = machine_choice(machine, lane, step->constant << 8 ^ word) & kept;
+    }
+}
+
+const struct operation op_splat = {.run = run_splat};
+const struct operation op_choice = {.run = run_choice};
+const struct operation op_end_if = {.run = run_end_if, .has_effect = true};
+const struct operation op_call = {.run = run_call, .has_effect = true};

@@ -1,0 +1,74 @@
+/* Runs routines over a column of inputs at once. Lanes that branch apart wait at their blocks, and
+ * the blocks run in order, so lanes come together again wherever their paths do. */
+#pragma once
+
+#include "worker/oracle/lanes.h"
+#include "worker/oracle/program.h"
+#include "worker/oracle/routine.h"
+
+struct machine {
+    const struct program *program;
+    uint32_t width;  /* lanes in a column */
+    size_t stride;   /* words from one slot to the next */
+    uint64_t *slots; /* of the running routine */
+    struct lanes running;
+    struct span span; /* covers `running` */
+    uint32_t depth;
+    GPtrArray *frames; /* kept between calls, one for each depth */
+    size_t frame_bytes;
+    struct memory *memory;
+
+    /* This column's part of the evaluation, by lane. */
+    uint8_t *endings;
+    const char **why;
+    LLVMValueRef *where;
+    GStringChunk *phrases;
+
+    struct oracle_options options;
+    uint64_t seeds[MOST_LANES]; /* from each lane's input, for its choices */
+    uint64_t steps, instructions, work;
+    uint64_t work_limit; /* past it, all but a few lanes are left out */
+};
+
+static inline uint64_t *machine_column(const struct machine *machine, uint32_t slot) {
+    return machine->slots + slot * machine->stride;
+}
+
+static inline uint64_t *step_input(const struct machine *machine, const struct step *step, uint32_t index) {
+    return machine_column(machine, step->inputs[index]);
+}
+
+static inline uint64_t *step_output(const struct machine *machine, const struct step *step, uint32_t word) {
+    return machine_column(machine, step->out + word);
+}
+
+/* One of the values that a later stage may pick for something left open. */
+static inline uint64_t machine_choice(const struct machine *machine, uint32_t lane, uint64_t site) {
+    if (machine->options.way < 2)
+        return -(uint64_t)machine->options.way;
+    uint64_t mixed = scramble(machine->seeds[lane] + site * 0x2545f4914f6cdd1d);
+    return mixed % 4 < 2 ? -(mixed % 4) : scramble(mixed);
+}
+
+void machine_init(struct machine *machine, const struct program *program);
+void machine_release(struct machine *machine);
+
+/* The slots in which the next call of `routine` will run, for its parameters and then its results. */
+uint64_t *machine_prepare_call(struct machine *machine, const struct routine *routine);
+
+/* Runs the prepared call for `lanes`. Returns those that came back. */
+struct lanes machine_call(struct machine *machine, const struct routine *routine, struct lanes lanes);
+
+/* Ends some of the running lanes. `step` may be NULL. */
+void machine_end(struct machine *machine, struct lanes lanes, enum ending ending, const char *why,
+                 const struct step *step);
+
+void machine_run_wide(struct machine *machine, const struct step *step);
+
+/* (condition): ends the lanes where it holds. `constant` is the ending, `detail` the phrase. */
+extern const struct operation op_end_if;
+/* (): the choice at site `constant`. */
+extern const struct operation op_choice;
+/* (callee's origin, parameters...) -> its results. `detail` is the call's LLVM function type and
+ * `constant` its calling convention; a callee that differs is undefined behaviour. */
+extern const struct operation op_call;

@@ -1,0 +1,54 @@
+/* The machine's memory: buffers, globals and allocas, each an object with exact bounds in every lane. */
+#pragma once
+
+#include "worker/oracle/machine.h"
+
+struct object {
+    const char *name;
+    uint32_t serial;
+    uint64_t address;
+    struct storage *storage; /* a buffer's belongs to the evaluation; any other's is `own` */
+    struct storage own;
+    size_t first_row; /* lane 0's */
+    bool writable, is_constant;
+    struct lanes alive; /* where it may be written */
+    uint64_t sizes[MOST_LANES];
+};
+
+static inline size_t object_row(const struct object *object, uint32_t lane) {
+    return (object->first_row + lane) * object->storage->stride;
+}
+
+/* Made on first use, as zeros. */
+uint8_t *storage_plane(struct storage *storage, enum plane plane);
+struct slack *storage_slacks(struct storage *storage);
+/* Frees everything but the data. */
+void storage_forget(struct storage *storage);
+
+struct memory *memory_new(void);
+void memory_free(struct memory *memory);
+
+/* Sets up the buffers of inputs `first` onwards, and the globals, for one column. */
+void memory_reset(struct machine *machine, const struct batch *batch, struct storage *buffers, uint32_t first,
+                  uint32_t count);
+
+/* Allocas made after a mark go when it is popped. */
+uint32_t memory_mark(const struct memory *memory);
+void memory_pop(struct memory *memory, uint32_t mark);
+
+/* NULL if the origin has no object, or no longer. */
+struct object *memory_object(const struct memory *memory, uint64_t origin);
+
+uint64_t memory_hash(const struct machine *machine, uint32_t lane);
+uint64_t memory_writable_bytes(const struct memory *memory);
+
+/* (): the address of the object with serial `constant`. */
+extern const struct operation op_address;
+/* (address): the origin of the object that it lies in or near. */
+extern const struct operation op_origin;
+/* (bytes) -> address, origin. `constant` is the alignment, `detail` the name. */
+extern const struct operation op_alloca;
+/* (origin): starts its lifetime if `constant`, else ends it. */
+extern const struct operation op_lifetime;
+/* () -> a mark; (mark): frees the allocas made since. */
+extern const struct operation op_stack_save, op_stack_restore;

@@ -1,0 +1,24 @@
+/* An LLVM type as a flat list of scalars, in the order of a signature's leaves. */
+#pragma once
+
+#include "common/arena.h"
+#include "schema/limits.h"
+#include "schema/scalar.h"
+#include "worker/problem.h"
+
+#include <llvm-c/Target.h>
+
+struct shape_leaf {
+    struct scalar_type type;
+    uint32_t run;    /* on the first lane of a vector, its lanes; 1 on a scalar; else 0 */
+    uint64_t offset; /* in memory, of the scalar or the whole vector, in bytes */
+};
+
+struct shape {
+    struct shape_leaf *leaves;
+    uint32_t count;
+};
+
+/* False for a type that Assay does not know, or one past a limit. */
+bool shape_of_type(struct arena *arena, LLVMTargetDataRef data, LLVMTypeRef type, const struct limits *limits,
+                   struct shape *shape, struct problem *problem);
