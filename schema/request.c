@@ -178,6 +178,8 @@ static const struct field request_fields[] = {
     {"poison_inputs", read_flag, offsetof(struct request, poison_inputs), false},
     {"launch", read_launch, offsetof(struct request, launch), false},
     {"timing", read_timing, 0, false},
+    {"baseline", read_flag, offsetof(struct request, baseline), false},
+    {"repository", read_tag, offsetof(struct request, repository), false},
     {"commit", read_tag, offsetof(struct request, commit), false},
     {"branch", read_tag, offsetof(struct request, branch), false},
     {"labels", read_labels, offsetof(struct request, labels), false},
@@ -193,6 +195,7 @@ static bool read_request(struct reader *reader, const cJSON *json, void *out) {
         .trials = -1,
         .prove_seconds = default_prove_seconds,
         .timing = true,
+        .baseline = true,
     };
     if (!read_fields(reader, json, request_fields, request))
         return false;

@@ -53,8 +53,9 @@ struct launch_spec {
 
 struct request {
     const cJSON *json;
-    const char *name, *commit, *branch; /* NULL where not given */
-    const cJSON *labels;                /* an object of strings, or NULL */
+    const char *name, *repository, *commit, *branch; /* NULL where not given */
+    bool baseline;                                   /* later timings may be held against this job's */
+    const cJSON *labels;                             /* an object of strings, or NULL */
     struct kernel_spec kernel;
     const struct kernel_spec *reference; /* NULL: the kernel is its own */
     const char **targets;                /* distinct, with their prefix; never empty */

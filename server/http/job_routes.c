@@ -142,10 +142,11 @@ static bool check_word(struct call *call, const char *name, const char *const *w
 
 static bool read_filters(struct call *call, const char **filters) {
     static const char *const states[] = {"queued", "running", "done", "cancelled"};
-    static const char *const names[FILTER_COUNT] = {[FILTER_COMMIT] = "commit",   [FILTER_NAME] = "name",
-                                                    [FILTER_LABEL] = "label",     [FILTER_BRANCH] = "branch",
-                                                    [FILTER_VERDICT] = "verdict", [FILTER_STATE] = "state",
-                                                    [FILTER_TARGET] = "target"};
+    static const char *const names[FILTER_COUNT] = {
+        [FILTER_COMMIT] = "commit",   [FILTER_NAME] = "name",
+        [FILTER_LABEL] = "label",     [FILTER_BRANCH] = "branch",
+        [FILTER_VERDICT] = "verdict", [FILTER_STATE] = "state",
+        [FILTER_TARGET] = "target",   [FILTER_REPOSITORY] = "repository"};
     for (int i = 0; i < FILTER_COUNT; i++)
         filters[i] = given(call, names[i]);
     const char **target = &filters[FILTER_TARGET];

@@ -13,7 +13,8 @@ static const struct route {
 } routes[] = {
     {"POST", "/v1/jobs", submit_job, PARAMETERS("wait")},
     {"GET", "/v1/jobs", list_jobs,
-     PARAMETERS("name", "verdict", "target", "commit", "branch", "state", "label", "limit", "cursor")},
+     PARAMETERS("name", "verdict", "target", "commit", "branch", "repository", "state", "label", "limit",
+                "cursor")},
     {"GET", "/v1/jobs/*", get_job, PARAMETERS("wait")},
     {"DELETE", "/v1/jobs/*", cancel_job, PARAMETERS(NULL)},
     {"GET", "/v1/jobs/*/request", get_request, PARAMETERS(NULL)},

@@ -40,11 +40,12 @@ enum verdict outcome_verdict(const struct outcome *outcome) {
 
 void jobs_insert(struct db *db, const struct job_record *job, const struct request *request) {
     g_autofree char *seed = g_strdup_printf("%" PRIu64, job->seed);
-    db_run(db,
-           "INSERT INTO jobs (seq, id, state, name, commit_id, branch, seed, submitted_at)"
-           " VALUES (?, ?, 'queued', ?, ?, ?, ?, ?)",
-           "ittttti", job->seq, job->id, request->name, request->commit, request->branch, seed,
-           job->submitted_at);
+    db_run(
+        db,
+        "INSERT INTO jobs (seq, id, state, name, commit_id, branch, seed, submitted_at, repository, baseline)"
+        " VALUES (?, ?, 'queued', ?, ?, ?, ?, ?, ?, ?)",
+        "itttttiti", job->seq, job->id, request->name, request->commit, request->branch, seed,
+        job->submitted_at, request->repository, (int64_t)request->baseline);
     db_run(db, "INSERT INTO requests VALUES (?, ?)", "ib", job->seq, job->request);
     for (int64_t i = 0; job->targets[i]; i++)
         db_run(db, "INSERT INTO results (job, position, target) VALUES (?, ?, ?)", "iit", job->seq, i,

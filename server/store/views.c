@@ -11,6 +11,7 @@
 #define JOB_JSON(result)                                                                                   \
     "json_object('id', j.id, 'name', j.name, 'state', " STATE ", 'verdict', j.verdict, 'seed', j.seed,"    \
     " 'llvm', j.llvm, 'machine', j.machine, 'commit', j.commit_id, 'branch', j.branch,"                    \
+    " 'repository', j.repository, 'baseline', json(iif(j.baseline, 'true', 'false')),"                     \
     " 'labels', json((SELECT json_group_object(name, value) FROM labels WHERE job = j.seq)),"              \
     " 'targets', json((SELECT json_group_array(target) FROM"                                               \
     "   (SELECT target FROM results WHERE job = j.seq ORDER BY position))),"                               \
@@ -48,10 +49,11 @@ static const struct filter_sql {
                       "EXISTS (SELECT 1 FROM labels WHERE job = j.seq AND name || '=' || value = ?4)"},
     [FILTER_BRANCH] = {"jobs j INDEXED BY jobs_by_branch", "j.seq", "1", "j.branch = ?5"},
     [FILTER_VERDICT] = {"jobs j INDEXED BY jobs_by_verdict", "j.seq", "1", "j.verdict = ?6"},
+    [FILTER_REPOSITORY] = {"jobs j INDEXED BY jobs_by_repository", "j.seq", "1", "j.repository = ?7"},
     [FILTER_STATE] = {"jobs j INDEXED BY jobs_by_state", "j.seq",
-                      "j.state = iif(?7 = 'running', 'queued', ?7)", STATE " = ?7"},
+                      "j.state = iif(?8 = 'running', 'queued', ?8)", STATE " = ?8"},
     [FILTER_TARGET] = {"results s INDEXED BY results_by_target CROSS JOIN jobs j ON j.seq = s.job", "s.job",
-                       "s.target = ?8", "EXISTS (SELECT 1 FROM results WHERE job = j.seq AND target = ?8)"},
+                       "s.target = ?9", "EXISTS (SELECT 1 FROM results WHERE job = j.seq AND target = ?9)"},
 };
 
 static const struct filter_sql *leading_filter(const struct job_query *query) {
@@ -68,20 +70,20 @@ static const struct filter_sql *leading_filter(const struct job_query *query) {
 static char *list_sql(const struct job_query *query) {
     const struct filter_sql *leader = leading_filter(query);
     GString *sql = g_string_new("SELECT j.seq, " JOB_JSON("summary"));
-    g_string_append_printf(sql, " FROM %s WHERE %s AND %s < ?9", leader->source, leader->seek, leader->seq);
+    g_string_append_printf(sql, " FROM %s WHERE %s AND %s < ?10", leader->source, leader->seek, leader->seq);
     for (int i = 0; i < FILTER_COUNT; i++)
         if (query->filters[i])
             g_string_append_printf(sql, " AND %s", filter_sql[i].test);
-    g_string_append_printf(sql, " ORDER BY %s DESC LIMIT ?10", leader->seq);
+    g_string_append_printf(sql, " ORDER BY %s DESC LIMIT ?11", leader->seq);
     return g_string_free(sql, FALSE);
 }
 
 GBytes *view_job_list(struct db *db, const char *running, const struct job_query *query) {
     g_autofree char *sql = list_sql(query);
     const char *const *given = query->filters;
-    G_STATIC_ASSERT(FILTER_COUNT == 7);
-    sqlite3_stmt *rows = db_rows(db, sql, "ttttttttii", running, given[0], given[1], given[2], given[3],
-                                 given[4], given[5], given[6], query->before, query->limit + 1);
+    G_STATIC_ASSERT(FILTER_COUNT == 8);
+    sqlite3_stmt *rows = db_rows(db, sql, "tttttttttii", running, given[0], given[1], given[2], given[3],
+                                 given[4], given[5], given[6], given[7], query->before, query->limit + 1);
     GString *page = g_string_new("{\"jobs\":[");
     int64_t found = 0, last = 0;
     while (db_next(db, rows))
