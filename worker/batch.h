@@ -13,11 +13,19 @@ struct buffer_column {
     uint32_t *sizes;
 };
 
+/* How a GPU kernel is launched for one input. Every size is at least 1. */
+struct launch {
+    uint32_t grid[3];  /* in workgroups */
+    uint32_t block[3]; /* in work-items */
+    uint32_t shared_bytes;
+};
+
 struct batch {
     uint32_t count, capacity;
     uint64_t *words; /* [leaf.word * capacity + input], zero above the leaf's width */
     uint8_t *poison; /* [leaf * capacity + input] */
     struct buffer_column *buffers;
+    struct launch *launches; /* for each input; NULL for a plain function */
     /* Picks among equally valid set-ups, such as where buffers are placed. The same variant always
      * gives the same set-up, whatever an input's place in the batch. */
     uint32_t variant;
