@@ -17,6 +17,9 @@
 /* The server starts `assay-worker` without arguments, with the socket on this descriptor. */
 enum { WORKER_SOCKET_FD = 3 };
 
+/* Each worker's own open description of one file, which it holds an flock on while it times a kernel. */
+enum { WORKER_TIMING_LOCK_FD = 4 };
+
 enum frame_type {
     /* JSON: {"llvm": "22.1.8", "machine": TEXT, "targets": [{"target", "executor", "model"}]} */
     FRAME_HELLO = 1,
@@ -25,6 +28,9 @@ enum frame_type {
     FRAME_ARTIFACT, /* target, NUL, name, NUL, bytes */
     FRAME_RESULT,   /* JSON: one entry of a job's `results` */
     FRAME_DONE,     /* empty */
+    /* Before a JOB, at most one for each target: the code to time the new code against.
+     * JSON {"target", "job", "commit", "code_hash", "interface_hash"}, NUL, its kernel.o */
+    FRAME_BASELINE,
 };
 
 struct frame_header {

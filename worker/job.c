@@ -85,6 +85,28 @@ static LLVMValueRef optimize_copy(const struct target *target, LLVMValueRef func
     return NULL;
 }
 
+static void add_hash(cJSON *info, const char *name, const void *bytes, size_t length) {
+    g_autofree char *hash = g_compute_checksum_for_data(G_CHECKSUM_SHA256, bytes, length);
+    cJSON_AddStringToObject(info, name, hash);
+}
+
+/* Two objects with the same interface hash can be called on the same inputs. */
+static void add_hashes(const struct compilation *c, struct object object) {
+    const struct signature *signature = &c->check.stages.interface->signature;
+    cJSON *info = json_member(c->check.result, "info");
+    char *type = LLVMPrintTypeToString(LLVMGlobalGetValueType(c->optimized));
+    g_autoptr(GString) text = g_string_new(type);
+    LLVMDisposeMessage(type);
+    g_string_append_printf(text, " %u %u %s", signature->inputs.words, signature->returns.words,
+                           c->target->cpu);
+    for (const struct buffer *buffer = signature->buffers;
+         buffer < signature->buffers + signature->buffer_count; buffer++)
+        g_string_append_printf(text, " %s %u %u", buffer->symbol ? buffer->symbol : "", buffer->element.bits,
+                               buffer->access);
+    add_hash(info, "code_hash", object.bytes, object.length);
+    add_hash(info, "interface_hash", text->str, text->len);
+}
+
 static bool build_machine_code(struct compilation *c, struct problem *problem) {
     const struct signature *signature = &c->check.stages.interface->signature;
     const struct job *job = c->check.job;
@@ -95,6 +117,7 @@ static bool build_machine_code(struct compilation *c, struct problem *problem) {
     if (!job_send_artifact(job, "kernel.s", assembly.bytes, assembly.length, problem) ||
         !job_send_artifact(job, "kernel.o", object.bytes, object.length, problem))
         return false;
+    add_hashes(c, object);
     c->check.stages.executable = executable_load(c->target, object, signature, &c->no_machine_code);
     return true;
 }

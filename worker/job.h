@@ -30,6 +30,16 @@ void job_enter_phase(const struct job *job, enum phase phase);
  * that is already known survive what comes after it: shrinking, or compiling the reference to time it. */
 void job_keep_result(const struct job *job, const cJSON *result);
 
+/* An earlier commit's code for this kernel and target, owned by the job's arena. */
+struct baseline {
+    const cJSON *facts; /* as FRAME_BASELINE has them; NULL if there is no baseline */
+    const void *object;
+    size_t length;
+};
+
+/* Waits until no other job on this machine is timing a kernel. This job then has its turn until it ends. */
+struct baseline job_await_timing(const struct job *job);
+
 /* Stores an artifact with the job. False if it is over the artifact_bytes limit. */
 bool job_send_artifact(const struct job *job, const char *name, const void *bytes, size_t length,
                        struct problem *problem);

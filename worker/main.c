@@ -45,6 +45,7 @@ int main(int argc, char **argv) {
         return 2;
     }
     reset_signals();
+    fcntl(WORKER_TIMING_LOCK_FD, F_SETFD, FD_CLOEXEC);
     /* Pages that a job has freed are cheaper to use again than new ones. */
     mallopt(M_TRIM_THRESHOLD, 16 << 20);
     mallopt(M_MMAP_THRESHOLD, 4 << 20);

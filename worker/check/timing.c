@@ -12,6 +12,8 @@ enum {
     ROUNDS = 3,
     ORACLE_STEPS = 1 << 18, /* past this the compiled reference checks the outputs */
     SLOW_MICROSECONDS = 2000000,
+    FIRST_PAIRS = 12, /* of rounds against a baseline; the rest only if it may be faster */
+    MOST_PAIRS = 48,
 };
 
 struct timing {
@@ -193,7 +195,82 @@ static int by_value(const void *left, const void *right) {
 }
 
 static double quantile(const GArray *sorted, double share) {
-    return round(g_array_index(sorted, double, (guint)(share * (sorted->len - 1) + 0.5)) * 100) / 100;
+    return round(g_array_index(sorted, double, (guint)(share * (sorted->len - 1) + 0.5)) * 1000) / 1000;
+}
+
+/* One round's typical time. */
+static double time_once(struct timing *t, struct executable *executable, const uint8_t *endings) {
+    struct problem problem;
+    double nanoseconds[BY_VALUE_INPUTS];
+    g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(double));
+    if (!executable_run(t->stages, executable, t->inputs, endings,
+                        (double)t->check->job->limits->job_seconds / 4, nanoseconds, &problem))
+        return NAN;
+    for (uint32_t input = 0; input < t->inputs->batch.count; input++)
+        if (executable->evaluation.outcome.endings[input] == ENDED_NORMALLY)
+            g_array_append_val(times, nanoseconds[input]);
+        else if (endings[input] == ENDED_NORMALLY)
+            return NAN;
+    g_array_sort(times, by_value);
+    return times->len ? g_array_index(times, double, times->len / 2) : NAN;
+}
+
+/* The chance of `slower` or more out of `pairs`, were the two equally fast. */
+static double sign_test(int slower, int pairs) {
+    double chance = 0, term = ldexp(1, -pairs);
+    for (int k = pairs; k >= slower; term = term * k / (pairs - k + 1), k--)
+        chance += term;
+    return chance;
+}
+
+/* Old and new code take turns on the last round's inputs, so that whatever else the machine is doing
+ * slows both alike. They go new, old, old, new, and each is credited with its better time. */
+static void compare_with_baseline(struct timing *t, struct executable *old, const cJSON *facts,
+                                  cJSON *timing) {
+    const double threshold = 1.05, significance = 0.001;
+    struct executable *new = t->stages->executable;
+    uint8_t endings[BY_VALUE_INPUTS];
+    g_autoptr(GArray) ratios = g_array_new(FALSE, FALSE, sizeof(double));
+    g_autoptr(GArray) old_times = g_array_new(FALSE, FALSE, sizeof(double));
+    int64_t started = g_get_monotonic_time();
+    int slower = 0;
+    memcpy(endings, new->evaluation.outcome.endings, t->inputs->batch.count);
+    while (ratios->len < FIRST_PAIRS || (ratios->len < MOST_PAIRS && quantile(ratios, 0.75) > threshold &&
+                                         g_get_monotonic_time() - started < SLOW_MICROSECONDS)) {
+        double times[4];
+        for (int turn = 0; turn < 4; turn++)
+            if (isnan(times[turn] = time_once(t, turn % 3 ? old : new, endings)))
+                return;
+        double old_time = fmin(times[1], times[2]),
+               ratio = fmax(fmin(times[0], times[3]), 0.01) / fmax(old_time, 0.01);
+        slower += ratio > 1;
+        g_array_append_val(old_times, old_time);
+        g_array_sort(g_array_append_val(ratios, ratio), by_value);
+    }
+    g_array_sort(old_times, by_value);
+    double chance = sign_test(slower, (int)ratios->len);
+    cJSON *comparison = cJSON_AddObjectToObject(timing, "comparison");
+    cJSON_AddStringToObject(comparison, "job", json_member_text(facts, "job"));
+    cJSON_AddStringToObject(comparison, "commit", json_member_text(facts, "commit"));
+    cJSON_AddNumberToObject(comparison, "baseline_median_ns", quantile(old_times, 0.5));
+    cJSON_AddNumberToObject(comparison, "ratio", quantile(ratios, 0.5));
+    cJSON_AddNumberToObject(comparison, "p_value", chance);
+    cJSON_AddBoolToObject(comparison, "slower", quantile(ratios, 0.5) > threshold && chance < significance);
+}
+
+static bool same_fact(const cJSON *facts, const cJSON *info, const char *name) {
+    return g_strcmp0(json_member_text(facts, name), json_member_text(info, name)) == 0;
+}
+
+/* The same code cannot have become slower, and code that is called differently cannot be compared. */
+static struct executable *load_baseline(const struct check *check, struct baseline baseline) {
+    const cJSON *info = json_member(check->result, "info");
+    struct problem problem;
+    if (!baseline.facts || same_fact(baseline.facts, info, "code_hash") ||
+        !same_fact(baseline.facts, info, "interface_hash"))
+        return NULL;
+    return executable_load(check->stages.target, (struct object){baseline.object, baseline.length},
+                           &check->stages.interface->signature, &problem);
 }
 
 static void report_timing(const struct timing *t) {
@@ -244,6 +321,7 @@ bool check_timing(struct check *check, struct executable *reference) {
         }
     if (!choose_style(&t, &problem))
         return check_give_up(check, &problem);
+    struct baseline baseline = job_await_timing(check->job);
     /* The first round only warms the caches. */
     int64_t started = g_get_monotonic_time();
     for (int round = 0; round < ROUNDS || (own->len < FEWEST_SAMPLES && round < 4 * FEWEST_SAMPLES);
@@ -253,7 +331,13 @@ bool check_timing(struct check *check, struct executable *reference) {
         if (!run_round(&t, round > 0))
             return false;
     }
-    if (own->len)
-        report_timing(&t);
+    if (!own->len)
+        return true;
+    report_timing(&t);
+    struct executable *old = load_baseline(check, baseline);
+    if (old) {
+        job_keep_result(check->job, check->result);
+        compare_with_baseline(&t, old, baseline.facts, json_member(check->result, "timing"));
+    }
     return true;
 }

@@ -27,6 +27,20 @@ void job_keep_result(const struct job *job, const cJSON *result) {
     tell_json(job, LINK_KEPT, result);
 }
 
+struct baseline job_await_timing(const struct job *job) {
+    int supervisor = job->link->supervisor;
+    struct frame frame;
+    if (supervisor < 0 || !frame_write(supervisor, (enum frame_type)LINK_TIMING, NULL, 0, NULL, 0) ||
+        !frame_read(supervisor, UINT32_MAX, &frame))
+        return (struct baseline){0};
+    const char *text = arena_adopt(job->arena, frame.payload, g_free);
+    size_t head = strlen(text) + 1;
+    if (head > frame.length)
+        return (struct baseline){0};
+    return (struct baseline){arena_adopt(job->arena, cJSON_Parse(text), (GDestroyNotify)cJSON_Delete),
+                             text + head, frame.length - head};
+}
+
 bool link_send_result(const struct job *job, const cJSON *result) {
     return tell_json(job, LINK_RESULT, result);
 }

@@ -18,6 +18,8 @@ enum link_frame {
     LINK_ARTIFACT,    /* name, NUL, bytes */
     LINK_KEPT,        /* JSON */
     LINK_RESULT,      /* JSON */
+    LINK_TIMING, /* empty; the supervisor answers with another, holding a FRAME_BASELINE's payload or nothing
+                  */
 };
 
 struct link_order {

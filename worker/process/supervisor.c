@@ -1,10 +1,13 @@
 #include "worker/process/supervisor.h"
 
+#include "common/json.h"
 #include "worker/process/death.h"
 #include "worker/process/spawn.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -21,7 +24,8 @@ struct task {
     struct job_order order;
     const char *text;
     size_t length;
-    int64_t deadline; /* all times are monotonic microseconds */
+    const GArray *baselines; /* of struct frame */
+    int64_t deadline;        /* all times are monotonic microseconds */
     bool cancelled, server_gone, crippled;
 };
 
@@ -33,7 +37,7 @@ struct watch {
     struct death death;
     GString *log;
     char *result; /* the final result, or the last one kept */
-    bool over, answered;
+    bool over, answered, awaits_timing;
     int64_t phase_began, compile_time;
     int64_t bytes_before_compiling;
 };
@@ -154,6 +158,8 @@ static bool take_frame(struct watch *watch, const struct frame *frame) {
         return true;
     case LINK_KEPT:
         return keep_result(watch, frame);
+    case LINK_TIMING:
+        return watch->awaits_timing = true;
     case LINK_RESULT:
         return watch->over = watch->answered = keep_result(watch, frame);
     default:
@@ -188,13 +194,32 @@ static void apply_limits(struct watch *watch, int64_t now) {
     watch->over = watch->death.cause != CAUSE_CRASH;
 }
 
+static struct frame baseline_for(const struct watch *watch) {
+    for (guint i = 0; i < watch->task->baselines->len; i++) {
+        struct frame frame = g_array_index(watch->task->baselines, struct frame, i);
+        g_autoptr(cJSON) facts = cJSON_Parse(frame.payload);
+        if (g_strcmp0(json_member_text(facts, "target"), watch->target) == 0)
+            return frame;
+    }
+    return (struct frame){0};
+}
+
+/* Never blocks, so that a job that waits for its turn can still be cancelled. */
+static void offer_timing(struct watch *watch) {
+    if (flock(WORKER_TIMING_LOCK_FD, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+        return;
+    struct frame baseline = baseline_for(watch);
+    watch->awaits_timing = false;
+    frame_write(watch->crew.link, (enum frame_type)LINK_TIMING, baseline.payload, baseline.length, NULL, 0);
+}
+
 static void follow(struct watch *watch) {
     enum { SERVER, LINK, LOG };
     struct pollfd fds[] = {
         {watch->task->server, POLLIN, 0}, {watch->crew.link, POLLIN, 0}, {watch->crew.log, POLLIN, 0}};
     int64_t last_look = watch->phase_began;
     while (!watch->over && !watch->task->cancelled) {
-        if (poll(fds, G_N_ELEMENTS(fds), TICK_MS) < 0)
+        if (poll(fds, G_N_ELEMENTS(fds), watch->awaits_timing ? 1 : TICK_MS) < 0)
             continue;
         if (fds[LOG].revents && !read_log(watch))
             fds[LOG].fd = -1;
@@ -202,12 +227,15 @@ static void follow(struct watch *watch) {
             hear_job(watch);
         if (fds[SERVER].revents)
             hear_server(watch->task);
+        if (watch->awaits_timing && !watch->over)
+            offer_timing(watch);
         int64_t now = g_get_monotonic_time();
         if (!watch->over && now - last_look >= TICK_MS * G_TIME_SPAN_MILLISECOND) {
             last_look = now;
             apply_limits(watch, now);
         }
     }
+    flock(WORKER_TIMING_LOCK_FD, LOCK_UN);
     while (!watch->crew.job && read_log(watch))
         continue;
 }
@@ -277,16 +305,28 @@ static void run_job(struct task *task, const struct frame *frame) {
     arena_free(arena);
 }
 
+static void frame_clear(void *frame) {
+    g_free(((struct frame *)frame)->payload);
+}
+
 bool supervise(int server) {
+    g_autoptr(GArray) baselines = g_array_new(FALSE, FALSE, sizeof(struct frame));
+    g_array_set_clear_func(baselines, frame_clear);
     for (;;) {
         if (poll(&(struct pollfd){server, POLLIN, 0}, 1, IDLE_MS) == 0)
             crews_prepare();
         struct frame frame;
         if (!frame_read(server, UINT32_MAX, &frame))
             return true;
-        struct task task = {.server = server};
-        if (frame.type == FRAME_JOB && frame.length >= sizeof task.order)
+        if (frame.type == FRAME_BASELINE) {
+            g_array_append_val(baselines, frame);
+            continue;
+        }
+        struct task task = {.server = server, .baselines = baselines};
+        if (frame.type == FRAME_JOB && frame.length >= sizeof task.order) {
             run_job(&task, &frame);
+            g_array_set_size(baselines, 0);
+        }
         g_free(frame.payload);
         if (task.server_gone || task.crippled)
             return !task.crippled;
