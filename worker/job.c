@@ -118,6 +118,8 @@ static bool build_machine_code(struct compilation *c, struct problem *problem) {
         !job_send_artifact(job, "kernel.o", object.bytes, object.length, problem))
         return false;
     add_hashes(c, object);
+    if (c->target->family->add_resources)
+        c->target->family->add_resources(c->target, object, json_member(c->check.result, "info"));
     c->check.stages.executable = executable_load(c->target, object, signature, &c->no_machine_code);
     return true;
 }

@@ -65,7 +65,7 @@ static bool executable_start(struct stages *stages, struct executable *executabl
     make_room(executable, inputs);
     for (size_t input = 0, count = inputs->batch.count; input < count; input++)
         wanted[input] = endings && endings[input] != ENDED_NORMALLY ? ENDED_NOT_RUN : ENDED_NORMALLY;
-    executable->run = (struct run){&inputs->batch, outcome, seconds, nanoseconds};
+    executable->run = (struct run){&inputs->batch, outcome, seconds, nanoseconds, executable->second_way};
     return stages->target->family->start(executable->code, &executable->run, problem);
 }
 

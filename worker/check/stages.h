@@ -12,6 +12,7 @@ struct executable {
     size_t *room;
     uint32_t capacity;
     struct run run;
+    bool second_way;
 };
 
 struct stages {

@@ -47,6 +47,26 @@ bool target_adopt(const struct target *target, LLVMValueRef function, struct pro
     return !target->family->adopt || target->family->adopt(target, function, problem);
 }
 
+static void bypass_calls(LLVMValueRef identity) {
+    for (LLVMUseRef use; (use = LLVMGetFirstUse(identity));) {
+        LLVMValueRef call = LLVMGetUser(use);
+        LLVMReplaceAllUsesWith(call, LLVMGetOperand(call, 0));
+        LLVMInstructionEraseFromParent(call);
+    }
+}
+
+void target_make_globals_plain(const struct target *target, LLVMModuleRef module) {
+    (void)target;
+    FOR_EACH_FUNCTION (function, module)
+        if (g_str_has_prefix(ir_name(function), "llvm.threadlocal.address"))
+            bypass_calls(function);
+    FOR_EACH_GLOBAL (global, module) {
+        LLVMSetThreadLocal(global, false);
+        if (LLVMGetLinkage(global) == LLVMCommonLinkage)
+            LLVMSetLinkage(global, LLVMWeakAnyLinkage);
+    }
+}
+
 void target_isolate(LLVMValueRef function) {
     LLVMModuleRef module = LLVMGetGlobalParent(function);
     g_autoptr(GHashTable) linkages = g_hash_table_new(NULL, NULL);

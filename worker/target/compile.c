@@ -149,7 +149,8 @@ static bool generate(const struct target *target, LLVMModuleRef module, LLVMCode
     LLVMDisposeMessage(message);
     if (buffer) {
         arena_adopt(target->job->arena, buffer, (GDestroyNotify)LLVMDisposeMemoryBuffer);
-        *object = (struct object){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
+        object->bytes = LLVMGetBufferStart(buffer);
+        object->length = LLVMGetBufferSize(buffer);
     }
     return end(&listener) && !failed;
 }
@@ -158,6 +159,7 @@ static bool generate(const struct target *target, LLVMModuleRef module, LLVMCode
 static bool emit(const struct target *target, LLVMValueRef kernel, const struct signature *signature,
                  struct object *object, struct problem *problem) {
     LLVMModuleRef module = LLVMCloneModule(LLVMGetGlobalParent(kernel));
+    *object = (struct object){0};
     kernel = LLVMGetNamedFunction(module, ir_name(kernel));
     LLVMSetLinkage(kernel, LLVMExternalLinkage);
     if (signature)
@@ -166,7 +168,7 @@ static bool emit(const struct target *target, LLVMValueRef kernel, const struct 
     if (target->family->before_emission)
         target->family->before_emission(target, module);
     bool emitted =
-        !signature || (target->family->add_entry(target, kernel, signature, problem) &&
+        !signature || (target->family->add_entry(target, kernel, signature, object, problem) &&
                        verify(module, VERDICT_UNSUPPORTED, "this kernel cannot be called", problem));
     emitted =
         emitted && generate(target, module, signature ? LLVMObjectFile : LLVMAssemblyFile, object, problem);
@@ -181,5 +183,6 @@ bool target_emit_assembly(const struct target *target, LLVMValueRef kernel, stru
 
 bool target_emit_object(const struct target *target, LLVMValueRef kernel, const struct signature *signature,
                         struct object *object, struct problem *problem) {
-    return emit(target, kernel, signature, object, problem);
+    return emit(target, kernel, signature, object, problem) &&
+           (!target->family->link || target->family->link(target, object, problem));
 }

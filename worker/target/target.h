@@ -12,13 +12,15 @@ struct target {
     const char *triple, *cpu, *features, *layout;
     LLVMTargetMachineRef machine;
     LLVMTargetDataRef data;
-    const char *executor;   /* "native", "emulator" or "device" */
-    const char *cannot_run; /* why code for it compiles here but cannot run; else NULL */
+    const char *executor;            /* "native", "emulator" or "device" */
+    const char *cannot_run;          /* why code for it compiles here but cannot run; else NULL */
+    const struct gpu_device *device; /* what runs a GPU's code */
 };
 
 struct object {
     const void *bytes; /* owned by the job's arena */
     size_t length;
+    struct gpu_plan *plan; /* from a GPU's add_entry */
 };
 
 /* One batch for loaded machine code. */
@@ -29,12 +31,14 @@ struct run {
     struct outcome *outcome;
     double seconds;      /* of processor time, after which one input is ENDED_HANG */
     double *nanoseconds; /* NULL, or receives the time of one call, for each input that ran */
+    bool second_way;     /* see the family's hook of that name */
 };
 
 struct target_family {
     const char *prefix;
     const char *const *models; /* those that /v1/targets lists, then NULL; "" is the bare prefix */
-    /* Fills triple, cpu, features, executor and cannot_run. `model` is NULL for a bare prefix. */
+    const struct gpu_dialect *dialect;
+    /* Fills triple, cpu, features, executor, cannot_run and device. `model` is NULL for a bare prefix. */
     bool (*describe)(struct target *target, const char *model, struct problem *problem);
     /* What adopting needs beyond the shared part, which comes first. May see a module twice. May be NULL. */
     bool (*adopt)(const struct target *target, LLVMValueRef function, struct problem *problem);
@@ -42,7 +46,11 @@ struct target_family {
     void (*before_emission)(const struct target *target, LLVMModuleRef module);
     /* Adds the entry point that `load` will call. */
     bool (*add_entry)(const struct target *target, LLVMValueRef kernel, const struct signature *signature,
-                      struct problem *problem);
+                      struct object *object, struct problem *problem);
+    /* Turns what LLVM emitted into the object that is stored and loaded. May be NULL. */
+    bool (*link)(const struct target *target, struct object *object, struct problem *problem);
+    /* Adds what an object needs to a result's `info`, whether or not it can run. May be NULL. */
+    void (*add_resources)(const struct target *target, struct object object, cJSON *info);
     /* Several objects of one signature may be loaded at once. The job's arena owns the result. */
     struct loaded_code *(*load)(const struct target *target, struct object object,
                                 const struct signature *signature, struct problem *problem);
@@ -51,6 +59,10 @@ struct target_family {
     bool (*finish)(struct loaded_code *code, const struct run *run, struct problem *problem);
     /* Adds facts about the code and its runs to a result's `info`. May be NULL. */
     void (*add_info)(const struct loaded_code *code, cJSON *info);
+    /* Another way to run the code, which must be as right: "with uniform arguments". Either may be NULL. */
+    const char *(*second_way)(const struct loaded_code *code);
+    /* An instruction of the last run whose last bits may differ on hardware. Either may be NULL. */
+    const char *(*approximation)(const struct loaded_code *code);
 };
 
 /* Starts the line on standard error for an error that LLVM reports, in case it crashes afterwards. */
@@ -67,6 +79,9 @@ struct target *target_open(const struct job *job, struct problem *problem);
 /* The target wins: replaces the triple, layout, CPU and features of the function's module, and keeps
  * the function, with its signature, through any passes. */
 bool target_adopt(const struct target *target, LLVMValueRef function, struct problem *problem);
+
+/* With one thread and no linker, every global becomes a plain one. */
+void target_make_globals_plain(const struct target *target, LLVMModuleRef module);
 
 /* Deletes the other functions of its module that neither this one nor any global leads to. */
 void target_isolate(LLVMValueRef function);

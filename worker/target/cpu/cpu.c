@@ -14,29 +14,8 @@ static bool cpu_adopt(const struct target *target, LLVMValueRef function, struct
                        ir_name(function), target->job->target);
 }
 
-static void bypass_calls(LLVMValueRef identity) {
-    for (LLVMUseRef use; (use = LLVMGetFirstUse(identity));) {
-        LLVMValueRef call = LLVMGetUser(use);
-        LLVMReplaceAllUsesWith(call, LLVMGetOperand(call, 0));
-        LLVMInstructionEraseFromParent(call);
-    }
-}
-
-/* The runner has one thread and no linker, so every global becomes a plain one. */
-static void make_globals_plain(const struct target *target, LLVMModuleRef module) {
-    (void)target;
-    FOR_EACH_FUNCTION (function, module)
-        if (g_str_has_prefix(ir_name(function), "llvm.threadlocal.address"))
-            bypass_calls(function);
-    FOR_EACH_GLOBAL (global, module) {
-        LLVMSetThreadLocal(global, false);
-        if (LLVMGetLinkage(global) == LLVMCommonLinkage)
-            LLVMSetLinkage(global, LLVMWeakAnyLinkage);
-    }
-}
-
 static bool cpu_add_entry(const struct target *target, LLVMValueRef kernel, const struct signature *signature,
-                          struct problem *problem) {
+                          G_GNUC_UNUSED struct object *object, struct problem *problem) {
     LLVMModuleRef module = LLVMGetGlobalParent(kernel);
     LLVMContextRef context = LLVMGetModuleContext(module);
     LLVMTypeRef pointers[] = {LLVMPointerTypeInContext(context, 0), LLVMPointerTypeInContext(context, 0)};
@@ -64,7 +43,7 @@ const struct target_family cpu_family = {
     .models = (const char *const[]){"", "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", NULL},
     .describe = cpu_describe,
     .adopt = cpu_adopt,
-    .before_emission = make_globals_plain,
+    .before_emission = target_make_globals_plain,
     .add_entry = cpu_add_entry,
     .load = cpu_load,
     .start = cpu_start,
