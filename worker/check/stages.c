@@ -92,6 +92,7 @@ static void note_limits(struct stages *stages, const char *who, const struct inp
     g_autofree char *arguments = report_scalars(inputs, input);
     problem_set(&stages->limit, VERDICT_ERROR, "%s %s%s; a `range` in `args` can keep inputs within it", who,
                 evaluation->outcome.why[input], arguments);
+    stages->work_at_limit = stages->work;
     stages->step_limit = MIN(stages->step_limit, STEPS_AFTER_A_LIMIT);
 }
 

@@ -27,6 +27,7 @@ struct stages {
     uint64_t work; /* the oracles' effort so far */
     /* The first limit that an input met; its verdict is VERDICT_PASS until then. */
     struct problem limit;
+    uint64_t work_at_limit;
     double spent_ms[SPENT_COUNT];
 };
 

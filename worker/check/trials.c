@@ -88,7 +88,8 @@ static uint64_t trials_wanted(const struct check *check, uint64_t drawn) {
     bool limited = check->stages.limit.verdict != VERDICT_PASS;
     if (request->trials >= 0 && drawn < (uint64_t)request->trials && !limited)
         return request->trials - drawn;
-    if (request->trials == 0 || drawn >= USUAL_TRIALS || (limited && work > WORK_AT_MOST / 2))
+    if (request->trials == 0 || drawn >= USUAL_TRIALS ||
+        (limited && work > check->stages.work_at_limit + 4 * WORK_WITH_BUFFERS))
         return 0;
     if (distinct < needed && work < 4 * WORK_AT_MOST)
         return request->trials < 0 ? USUAL_TRIALS - drawn
