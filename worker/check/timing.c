@@ -269,7 +269,8 @@ static struct executable *load_baseline(const struct check *check, struct baseli
     if (!baseline.facts || same_fact(baseline.facts, info, "code_hash") ||
         !same_fact(baseline.facts, info, "interface_hash"))
         return NULL;
-    return executable_load(check->stages.target, (struct object){baseline.object, baseline.length},
+    return executable_load(check->stages.target,
+                           (struct object){.bytes = baseline.object, .length = baseline.length},
                            &check->stages.interface->signature, &problem);
 }
 
