@@ -144,7 +144,8 @@ static bool add_job(struct reader *reader, struct manifest *manifest, const cJSO
         !inline_source(reader, manifest, json_member(request, "reference"), reference_path))
         return false;
     struct manifest_job *job = ARENA_NEW(reader->arena, struct manifest_job, 1);
-    *job = (struct manifest_job){name, arena_adopt(reader->arena, json_print(request), g_free)};
+    *job = (struct manifest_job){name, arena_adopt(reader->arena, json_print(request), g_free),
+                                 arena_adopt(reader->arena, g_strdup(kernel_path), g_free)};
     g_ptr_array_add(manifest->jobs, job);
     if ((manifest->bytes += strlen(job->request)) > (size_t)MOST_MANIFEST_MIB << 20)
         return refuse(reader, "limit_exceeded", "the jobs together are over a manifest's limit of %d MiB",

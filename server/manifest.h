@@ -25,7 +25,8 @@ struct manifest_job {
     /* Unique, and the request's `name`: the given name, else the kernel's path and function, else "job N".
      * A glob's job is "NAME: FILE". */
     const char *name;
-    const char *request; /* JSON that request_read accepts */
+    const char *request;     /* JSON that request_read accepts */
+    const char *kernel_path; /* NULL if the manifest has the kernel itself */
 };
 
 /* A non-empty array of struct manifest_job *, in the manifest's order, a glob's files sorted. It belongs to

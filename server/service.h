@@ -11,6 +11,7 @@ struct service {
     struct queue *queue;
     struct pool *pool;
     struct waiters *waiters;
+    struct hooks *hooks;
     struct http *http;
 };
 

@@ -2,6 +2,7 @@
 
 #include "common/suggest.h"
 #include "schema/reader.h"
+#include "server/forge/hook.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -24,6 +25,13 @@ static char *set_db(struct settings *settings, const char *value) {
     return set_text(&settings->db, value);
 }
 
+static char *set_public_url(struct settings *settings, const char *value) {
+    g_free(settings->public_url);
+    settings->public_url = base_url(value, "");
+    return settings->public_url ? NULL
+                                : g_strdup("expected an http or https URL, with no password and no query");
+}
+
 static char *set_workers(struct settings *settings, const char *value) {
     gint64 workers = 0;
     if (!g_ascii_string_to_signed(value, 10, 1, MOST_WORKERS, &workers, NULL))
@@ -44,6 +52,7 @@ enum form {
     FORM_PLAIN, /* a string or a number */
     FORM_PATH,  /* a string; a relative one starts at the file's folder */
     FORM_PAIRS, /* an object, each member standing for one NAME=VALUE */
+    FORM_HOOKS, /* see read_hooks; no option stands for it */
 };
 
 static const struct setting {
@@ -58,6 +67,9 @@ static const struct setting {
      set_workers},
     {"limits", "limit", "NAME=VALUE", "Change one of the limits below; may be repeated", FORM_PAIRS,
      set_limit},
+    {"public_url", "public-url", "URL", "Where a commit status links to (the service's own address)",
+     FORM_PLAIN, set_public_url},
+    {"hooks", .form = FORM_HOOKS}, /* last, since a row with no option ends the options */
 };
 
 enum { ROW_COUNT = G_N_ELEMENTS(rows) };
@@ -66,6 +78,7 @@ struct settings settings_default(void) {
     return (struct settings){
         .listen = g_strdup("127.0.0.1:8080"),
         .db = g_strdup("assay.db"),
+        .hooks = g_ptr_array_new_with_free_func(hook_free),
         .workers = (int)MIN(g_get_num_processors(), MOST_DEFAULT_WORKERS),
         .limits = default_limits,
     };
@@ -74,6 +87,8 @@ struct settings settings_default(void) {
 void settings_clear(struct settings *settings) {
     g_free(settings->listen);
     g_free(settings->db);
+    g_free(settings->public_url);
+    g_ptr_array_unref(settings->hooks);
 }
 
 struct config {
@@ -102,6 +117,8 @@ static bool read_config_member(struct reader *reader, const cJSON *json, void *o
     if (!READ_CHOICE(reader, key, "setting", rows, &index))
         return false;
     config->row = &rows[index];
+    if (config->row->form == FORM_HOOKS)
+        return read_hooks(reader, json, config->folder, config->settings->hooks);
     if (config->row->form != FORM_PAIRS)
         return read_config_value(reader, json, config);
     return expect_object(reader, json) && read_children(reader, json, read_config_value, config, 0);
@@ -148,9 +165,9 @@ char *settings_read_command_line(struct settings *settings, int argc, char **arg
     g_autofree char *config = NULL, *limits = describe_limits();
     char **values[ROW_COUNT] = {0};
     GOptionEntry entries[ROW_COUNT + 2] = {
-        [ROW_COUNT] = {"config", 0, 0, G_OPTION_ARG_FILENAME, &config, "The same settings, as JSON", "FILE"}};
+        {"config", 0, 0, G_OPTION_ARG_FILENAME, &config, "The same settings, as JSON", "FILE"}};
     for (int i = 0; i < ROW_COUNT; i++)
-        entries[i] = (GOptionEntry){
+        entries[i + 1] = (GOptionEntry){
             rows[i].option, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &values[i], rows[i].help, rows[i].placeholder};
     g_autoptr(GOptionContext) context = g_option_context_new("- run the service");
     g_option_context_add_main_entries(context, entries, NULL);

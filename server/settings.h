@@ -3,12 +3,15 @@
 
 #include "schema/limits.h"
 
+#include <glib.h>
 #include <stdbool.h>
 
 /* It owns its strings. */
 struct settings {
     char *listen; /* HOST:PORT */
     char *db;
+    char *public_url; /* where statuses link to; NULL: the service's own address */
+    GPtrArray *hooks; /* of struct hook */
     int workers;
     struct limits limits;
     bool scratch; /* the database will be thrown away, so it is never synced; no option sets this */

@@ -37,6 +37,19 @@ void call_fail(struct call *call, unsigned status, const char *code, const char 
     call_refuse(call, &(struct refusal){(int)status, code, message, ""});
 }
 
+void call_on_stored(void *context, int status) {
+    struct call *call = context;
+    call->write_status = status;
+    call_resume(call);
+}
+
+bool call_was_stored(struct call *call) {
+    if (call->write_status != SQLITE_OK)
+        call_fail(call, call->write_status == SQLITE_FULL ? 507 : 500, "storage",
+                  "the database cannot be written: %s", sqlite3_errstr(call->write_status));
+    return call->write_status == SQLITE_OK;
+}
+
 const char *call_parameter(const struct call *call, const char *name) {
     return MHD_lookup_connection_value(call->connection, MHD_GET_ARGUMENT_KIND, name);
 }

@@ -29,6 +29,7 @@ struct call {
     const char *job_id;
     int64_t deadline; /* monotonic */
     int write_status;
+    bool run_is_new;
 
     unsigned status;
     struct MHD_Response *response;
@@ -48,3 +49,7 @@ const char *call_header(const struct call *call, const char *name);
 /* False, with a reply, if the service is stopping. Else some thread must call call_resume, once. */
 bool call_suspend(struct call *call, handler *next);
 void call_resume(struct call *call);
+
+/* A queue_stored that resumes a call. If the write failed, call_was_stored then replies, and is false. */
+void call_on_stored(void *context, int status);
+bool call_was_stored(struct call *call);

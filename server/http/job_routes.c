@@ -61,21 +61,8 @@ static void wait_then(struct call *call, handler *show) {
         show(call);
 }
 
-static void on_stored(void *context, int status) {
-    struct call *call = context;
-    call->write_status = status;
-    call_resume(call);
-}
-
-static bool was_stored(struct call *call) {
-    if (call->write_status != SQLITE_OK)
-        call_fail(call, call->write_status == SQLITE_FULL ? 507 : 500, "storage",
-                  "the database cannot be written: %s", sqlite3_errstr(call->write_status));
-    return call->write_status == SQLITE_OK;
-}
-
 static void after_submit(struct call *call) {
-    if (was_stored(call))
+    if (call_was_stored(call))
         wait_then(call, show_new_job);
 }
 
@@ -100,7 +87,7 @@ void submit_job(struct call *call) {
     char *id = ARENA_NEW(call->arena, char, JOB_ID_LENGTH + 1);
     call->job_id = id;
     g_autoptr(GBytes) text = g_bytes_new(call->body->str, call->body->len);
-    if (!queue_submit(call->service->queue, request, text, id, on_stored, call)) {
+    if (!queue_submit(call->service->queue, request, text, id, call_on_stored, call)) {
         call->next = refuse_full_queue;
         call_resume(call);
     }
@@ -113,14 +100,14 @@ void get_job(struct call *call) {
 }
 
 static void after_cancel(struct call *call) {
-    if (was_stored(call))
+    if (call_was_stored(call))
         show_job(call);
 }
 
 void cancel_job(struct call *call) {
     call->job_id = call->captures[0];
     if (call_suspend(call, after_cancel))
-        queue_cancel(call->service->queue, call->job_id, on_stored, call);
+        queue_cancel(call->service->queue, call->job_id, call_on_stored, call);
 }
 
 static bool read_number(struct call *call, const char *name, int64_t most, const char *expected,

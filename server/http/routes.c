@@ -19,6 +19,8 @@ static const struct route {
     {"DELETE", "/v1/jobs/*", cancel_job, PARAMETERS(NULL)},
     {"GET", "/v1/jobs/*/request", get_request, PARAMETERS(NULL)},
     {"GET", "/v1/jobs/*/artifacts/*/*", get_artifact, PARAMETERS(NULL)},
+    {"POST", HOOKS_PATH "*", receive_delivery, PARAMETERS(NULL)},
+    {"GET", "/v1/commits/*/runs", list_runs, PARAMETERS("repository")},
     {"GET", "/v1/targets", get_targets, PARAMETERS(NULL)},
     {"GET", "/healthz", get_health, PARAMETERS(NULL)},
     {"GET", "/metrics", get_metrics, PARAMETERS(NULL)},

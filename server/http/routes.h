@@ -6,8 +6,14 @@
 /* The handler, with the call's captures filled in; or NULL, with a reply. */
 handler *route_find(struct call *call, const char *method, const char *path);
 
+/* Posts below this path carry their own proof, so they may come through a proxy, under any host name. */
+#define HOOKS_PATH "/v1/hooks/"
+
 /* job_routes.c */
 handler submit_job, get_job, cancel_job, list_jobs, get_request, get_artifact;
+
+/* hook_routes.c */
+handler receive_delivery, list_runs;
 
 /* service_routes.c */
 handler get_targets, get_health, get_metrics, get_openapi, get_schema;

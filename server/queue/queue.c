@@ -28,6 +28,7 @@ struct change {
     struct outcome *outcome;
     char *id;
     bool took_effect;
+    queue_link *link;
     queue_stored *stored;
     void *context;
 };
@@ -112,6 +113,8 @@ static void end_change(struct change *change, int status) {
 static void apply_submit(struct write *write, struct db *db) {
     struct change *change = (struct change *)write;
     jobs_insert(db, &change->task->job, change->request);
+    if (change->link)
+        change->link(change->context, db, change->task->job.seq);
 }
 
 static void after_submit(struct write *write, int status) {
@@ -134,6 +137,11 @@ static uint64_t random_bits(void) {
 
 bool queue_submit(struct queue *queue, const struct request *request, GBytes *text,
                   char id[JOB_ID_LENGTH + 1], queue_stored *stored, void *context) {
+    return queue_submit_linked(queue, request, text, id, NULL, stored, context);
+}
+
+bool queue_submit_linked(struct queue *queue, const struct request *request, GBytes *text,
+                         char id[JOB_ID_LENGTH + 1], queue_link *link, queue_stored *stored, void *context) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
     if (count_on_disk_only(queue) >= queue->limits->queued_jobs)
         return false;
@@ -154,8 +162,13 @@ bool queue_submit(struct queue *queue, const struct request *request, GBytes *te
     }
     queue->unfinished++;
     /* Under the lock, so that jobs reach the disk in the order of their seq, and before their outcomes. */
-    start_change((struct change){
-        {apply_submit, after_submit}, queue, task, request, .stored = stored, .context = context});
+    start_change((struct change){{apply_submit, after_submit},
+                                 queue,
+                                 task,
+                                 request,
+                                 .link = link,
+                                 .stored = stored,
+                                 .context = context});
     return true;
 }
 
