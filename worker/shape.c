@@ -23,6 +23,11 @@ static bool read_scalar(const struct flattening *f, LLVMTypeRef type, struct sca
                problem_set(f->problem, VERDICT_ERROR, "i%u is over the integer_bits limit of %" PRId64,
                            scalar->bits, f->limits->integer_bits);
     }
+    unsigned space = kind == LLVMPointerTypeKind ? LLVMGetPointerAddressSpace(type) : 0;
+    if ((space == SPACE_WORKGROUP || space == SPACE_PRIVATE) && LLVMSizeOfTypeInBits(f->data, type) == 32) {
+        *scalar = (struct scalar_type){SCALAR_POINTER, 32};
+        return true;
+    }
     if (kind < G_N_ELEMENTS(known) && known[kind].bits &&
         known[kind].bits == LLVMSizeOfTypeInBits(f->data, type)) {
         *scalar = known[kind];

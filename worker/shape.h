@@ -8,6 +8,9 @@
 
 #include <llvm-c/Target.h>
 
+/* Address spaces, as both GPU families number them. On AMD's, pointers into these have 32 bits. */
+enum { SPACE_WORKGROUP = 3, SPACE_PRIVATE = 5 };
+
 struct shape_leaf {
     struct scalar_type type;
     uint32_t run;    /* on the first lane of a vector, its lanes; 1 on a scalar; else 0 */

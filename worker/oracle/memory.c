@@ -1,7 +1,7 @@
 #include "worker/oracle/memory.h"
 
 /* A size that depends on the input is mostly absurd; such an input is left out rather than paid for. */
-enum { VARIABLE_ALLOCA_BYTES = 1 << 18, MOST_OBJECTS = 1 << 16 };
+enum { VARIABLE_ALLOCA_BYTES = 1 << 18, MOST_OBJECTS = 1 << 16, NARROW_GAP = 1024 };
 
 struct memory {
     GPtrArray *objects; /* a stack; those past `count` are kept to be used again */
@@ -82,6 +82,29 @@ static uint64_t place(const struct memory *memory, uint32_t serial, uint64_t ali
     return (address_high(memory) ^ (uint64_t)serial << 32) | low | (memory->layout ? 0 : align);
 }
 
+/* 32 bits have no room for a serial, so narrow objects lie one after another, with gaps. */
+static void make_narrow(const struct memory *memory, struct object *object, uint64_t size, uint32_t align) {
+    uint64_t scattered =
+        memory->layout > 1 ? scramble(memory->layout << 32 | object->serial) % NARROW_GAP : 0;
+    uint64_t step = memory->layout == 1 ? MAX(align, NARROW_GAP) : memory->layout ? align : 2 * align;
+    uint32_t low =
+        ((object->narrow_end + NARROW_GAP + scattered + step) & -step) | (memory->layout ? 0 : align);
+    object->address = NARROW_BASE | low;
+    object->narrow_end = low + size + NARROW_GAP;
+}
+
+static uint32_t narrow_serial(const struct memory *memory, uint32_t low) {
+    uint32_t first = 0;
+    for (uint32_t end = memory->count; first < end;) {
+        uint32_t middle = (first + end) / 2;
+        if (((const struct object *)memory->objects->pdata[middle])->narrow_end > low)
+            end = middle;
+        else
+            first = middle + 1;
+    }
+    return low && first < memory->count ? ((const struct object *)memory->objects->pdata[first])->serial : 0;
+}
+
 static struct object *push_object(struct memory *memory, const char *name, uint32_t serial, uint32_t align) {
     if (memory->count == memory->objects->len)
         g_ptr_array_add(memory->objects, g_new0(struct object, 1));
@@ -92,6 +115,8 @@ static struct object *push_object(struct memory *memory, const char *name, uint3
     object->serial = serial;
     object->address = place(memory, serial, align);
     object->storage = &object->own;
+    if (memory->count > 1)
+        object->narrow_end = ((const struct object *)memory->objects->pdata[memory->count - 2])->narrow_end;
     return object;
 }
 
@@ -131,7 +156,7 @@ static void fill_static(struct machine *machine, struct object *object, const st
             memcpy(storage_plane(storage, plane), source->planes[plane], source->size);
     for (guint i = 0; source->relocations && i < source->relocations->len; i++) {
         const struct relocation *at = &g_array_index(source->relocations, struct relocation, i);
-        bits_write(data, at->offset * 8, 64,
+        bits_write(data, at->offset * 8, at->bits,
                    load_word(data + at->offset) + memory_object(memory, at->serial)->address);
     }
     for (int plane = 0; plane < PLANE_COUNT; plane++)
@@ -148,14 +173,20 @@ static void create_fixed_objects(struct machine *machine) {
     memory_pop(memory, 0);
     memory->layout = machine->options.layout;
     memory->fixed_count = signature->buffer_count + program->statics->len;
-    for (int i = 0; i < signature->buffer_count; i++)
-        push_object(memory, signature->buffers[i].name, i + 1, program->buffer_aligns[i])->writable =
-            signature->buffers[i].access != ACCESS_IN;
+    for (int i = 0; i < signature->buffer_count; i++) {
+        const struct buffer *buffer = &signature->buffers[i];
+        struct object *object = push_object(memory, buffer->name, i + 1, program->buffer_aligns[i]);
+        object->writable = buffer->access != ACCESS_IN;
+        if (program->buffer_is_narrow[i])
+            make_narrow(memory, object, buffer->most_bytes, program->buffer_aligns[i]);
+    }
     for (guint i = 0; i < program->statics->len; i++) {
         const struct static_object *source = program->statics->pdata[i];
         struct object *object = push_object(memory, source->name, memory->count + 1, source->align);
         object->writable = source->writable;
         object->is_constant = !source->writable;
+        if (source->is_narrow)
+            make_narrow(memory, object, source->size, source->align);
         for (uint32_t lane = 0; lane < MOST_LANES; lane++)
             object->sizes[lane] = source->size;
     }
@@ -216,6 +247,8 @@ static void run_origin(struct machine *machine, const struct step *step) {
     uint64_t *out = step_output(machine, step, 0), high = address_high(machine->memory);
     FOR_EACH_LANE (lane, machine->running) {
         uint64_t serial = (addresses[lane] ^ high) >> 32;
+        if (addresses[lane] >> 32 == NARROW_BASE >> 32)
+            serial = narrow_serial(machine->memory, addresses[lane]);
         out[lane] = serial <= ORIGIN_SERIAL ? serial : 0;
     }
 }
@@ -248,6 +281,8 @@ static void run_alloca(struct machine *machine, const struct step *step) {
         return;
     struct object *object = push_object(memory, step->node->detail, next_serial(memory), step->constant);
     g_hash_table_insert(memory->allocas, GUINT_TO_POINTER(object->serial), object);
+    if (step->node->op == &op_narrow_alloca)
+        make_narrow(memory, object, most, step->constant);
     object->writable = true;
     object->alive = machine->running;
     object->first_row = -(size_t)machine->span.first;
@@ -320,6 +355,7 @@ static void run_stack_restore(struct machine *machine, const struct step *step) 
 const struct operation op_address = {.run = run_address};
 const struct operation op_origin = {.run = run_origin};
 const struct operation op_alloca = {.run = run_alloca, .has_effect = true};
+const struct operation op_narrow_alloca = {.run = run_alloca, .has_effect = true};
 const struct operation op_lifetime = {.run = run_lifetime, .has_effect = true};
 const struct operation op_stack_save = {.run = run_stack_save, .has_effect = true};
 const struct operation op_stack_restore = {.run = run_stack_restore, .has_effect = true};

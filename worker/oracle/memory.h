@@ -7,6 +7,7 @@ struct object {
     const char *name;
     uint32_t serial;
     uint64_t address;
+    uint32_t narrow_end;     /* where the room of the narrow objects up to this one ends */
     struct storage *storage; /* a buffer's belongs to the evaluation; any other's is `own` */
     struct storage own;
     size_t first_row; /* lane 0's */
@@ -47,7 +48,7 @@ extern const struct operation op_address;
 /* (address): the origin of the object that it lies in or near. */
 extern const struct operation op_origin;
 /* (bytes) -> address, origin. `constant` is the alignment, `detail` the name. */
-extern const struct operation op_alloca;
+extern const struct operation op_alloca, op_narrow_alloca;
 /* (origin): starts its lifetime if `constant`, else ends it. */
 extern const struct operation op_lifetime;
 /* () -> a mark; (mark): frees the allocas made since. */

@@ -138,9 +138,11 @@ static void take_part(struct oracle *oracle, uint32_t index, enum part part, uin
         for (size_t lane = 0; lane < count; lane++)
             poison[lane] = column[lane];
     } else if (part == PART_ORIGIN) {
-        for (uint32_t lane = 0; lane < count; lane++)
+        for (uint32_t lane = 0; lane < count; lane++) {
             name_pointer(oracle, lane, column[lane], &evaluation->outcome.words[by_word + lane],
                          &evaluation->unknown[by_word + lane]);
+            evaluation->unknown[by_word + lane] &= low_bits(leaf->type.bits);
+        }
     } else {
         for (uint32_t lane = 0; lane < count; lane++)
             memcpy((uint64_t *)&evaluation->slacks[by_leaf + lane] + (part - PART_SLACK), &column[lane],

@@ -13,10 +13,13 @@ enum {
     ORIGIN_NO_READ = 2 << ORIGIN_SERIAL_BITS,
 };
 
+/* An object that 32-bit pointers reach is narrow: its address is this, plus those 32 bits. */
+#define NARROW_BASE (UINT64_C(1) << 48)
+
 /* Where an initial value holds the address of a static, plus the offset that is there already. */
 struct relocation {
     uint64_t offset;
-    uint32_t serial;
+    uint32_t serial, bits;
 };
 
 /* A global variable, or a function. */
@@ -24,7 +27,7 @@ struct static_object {
     const char *name;
     uint64_t size;
     uint32_t align;
-    bool writable;
+    bool writable, is_narrow;
     uint8_t *planes[PLANE_COUNT]; /* its initial value, with 8 spare bytes; NULL for zeros */
     GArray *relocations;
     LLVMTypeRef function_type;
@@ -52,7 +55,7 @@ struct program {
     unsigned *returned;      /* for each leaf, a bit for each enum part that it can have */
     GPtrArray *statics;      /* of struct static_object */
     uint32_t *buffer_aligns; /* a global's may differ from stage to stage */
-    bool *buffer_starts_unknown;
+    bool *buffer_starts_unknown, *buffer_is_narrow;
     uint64_t fixed_bytes; /* of writable globals and fixed allocas, for one input */
 };
 

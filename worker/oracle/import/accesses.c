@@ -8,7 +8,7 @@ struct place {
     term excused;
 };
 
-#define PLACE(place) (place).pointer.bits, (place).pointer.origin, (place).excused
+#define PLACE(place) address_of(im, (place).pointer), (place).pointer.origin, (place).excused
 
 /* Bounds come before poison: a pointer that left its object through `inbounds` is both. */
 static void check_access(struct importer *im, struct place place, term bytes, uint64_t align,
@@ -347,7 +347,8 @@ struct value import_memset(struct importer *im, LLVMValueRef instruction,
 static void copy_bytes(struct importer *im, struct place to, struct place from, term bytes,
                        bool may_overlap) {
     t_operation(&im->b,
-                (struct node){&op_copy, INPUTS(PLACE(to), bytes, from.pointer.bits, from.pointer.origin),
+                (struct node){&op_copy,
+                              INPUTS(PLACE(to), bytes, address_of(im, from.pointer), from.pointer.origin),
                               .constant = may_overlap});
 }
 
@@ -363,8 +364,8 @@ struct scalar copy_by_value(struct importer *im, struct scalar pointer, LLVMType
     term bytes = t_number(&im->b, LLVMABISizeOfType(im->subject->data, type), 64);
     struct place from = {pointer, t_zero(1)};
     check_access(im, from, bytes, 1, INTENT_READ);
-    struct scalar copy =
-        allocate(im, bytes, align ? align : LLVMABIAlignmentOfType(im->subject->data, type), "a byval copy");
+    struct scalar copy = allocate(im, bytes, align ? align : LLVMABIAlignmentOfType(im->subject->data, type),
+                                  pointer.bits.width, "a byval copy");
     copy_bytes(im, (struct place){copy, t_zero(1)}, from, bytes, false);
     return copy;
 }

@@ -52,7 +52,7 @@ static struct scalar import_scalar(struct importer *im, LLVMValueRef constant, u
         return value_of(im, LLVMAliasGetAliasee(constant)).at[0];
     if (!LLVMIsAGlobalVariable(constant) && !LLVMIsAFunction(constant))
         refuse_value(im, "this constant", constant);
-    struct scalar pointer = pointer_to_static(im, static_serial(im, constant));
+    struct scalar pointer = pointer_to_static(im, static_serial(im, constant), width);
     pointer.origin = t_with(&im->b, P_OR, pointer.origin, im->global_promises);
     return pointer;
 }

@@ -51,7 +51,8 @@ static struct value entry_parameter(struct importer *im, unsigned index) {
     const term *inputs = (term *)im->b.function->parameters->data;
     struct value value = value_new(im, LLVMTypeOf(LLVMGetParam(im->function, index)));
     if (parameter->buffer >= 0) {
-        value.at[0] = pointer_to_static(im, parameter->buffer + 1);
+        value.at[0] = pointer_to_static(im, parameter->buffer + 1, value.at[0].bits.width);
+        im->program->buffer_is_narrow[parameter->buffer] = value.at[0].bits.width < 64;
         /* A returned struct's padding is nobody's promise. */
         if (im->is_reference && ir_attribute(im->function, index + 1, "sret")) {
             im->program->buffer_starts_unknown[parameter->buffer] = true;

@@ -186,11 +186,14 @@ enum {
 };
 
 /* pointers.c */
-lane_rule lane_to_pointer, lane_mask_pointer;
+lane_rule lane_to_pointer, lane_mask_pointer, lane_cast_space;
 whole_rule import_element_pointer, import_alloca, import_lifetime, import_stack_save, import_stack_restore;
-struct scalar pointer_to_static(struct importer *im, uint32_t serial);
+uint32_t pointer_bits(const struct importer *im, LLVMValueRef pointer);
+/* A pointer's bits as one of the machine's 64-bit addresses. */
+term address_of(struct importer *im, struct scalar pointer);
+struct scalar pointer_to_static(struct importer *im, uint32_t serial, uint32_t width);
 struct scalar pointer_plus(struct importer *im, struct scalar pointer, term offset);
-struct scalar allocate(struct importer *im, term bytes, uint32_t align, const char *name);
+struct scalar allocate(struct importer *im, term bytes, uint32_t align, uint32_t width, const char *name);
 
 /* accesses.c */
 enum { MASKED_CONTIGUOUS, MASKED_SCATTERED, MASKED_PACKED };

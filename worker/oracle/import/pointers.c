@@ -3,22 +3,45 @@
 #include "worker/oracle/import/importer.h"
 #include "worker/oracle/memory.h"
 
-struct scalar pointer_to_static(struct importer *im, uint32_t serial) {
+uint32_t pointer_bits(const struct importer *im, LLVMValueRef pointer) {
+    return LLVMSizeOfTypeInBits(im->subject->data, LLVMTypeOf(pointer));
+}
+
+term address_of(struct importer *im, struct scalar pointer) {
+    return t_with(&im->b, P_OR, t_resize(&im->b, pointer.bits, 64),
+                  pointer.bits.width < 64 ? NARROW_BASE : 0);
+}
+
+struct scalar pointer_to_static(struct importer *im, uint32_t serial, uint32_t width) {
     im->program->facts.sees_addresses = true;
-    struct scalar pointer =
-        scalar_of(t_operation(&im->b, (struct node){&op_address, 64, .constant = serial}));
+    term address = t_operation(&im->b, (struct node){&op_address, 64, .constant = serial});
+    struct scalar pointer = scalar_of(t_resize(&im->b, address, width));
     pointer.origin = t_number(&im->b, serial, 64);
     return pointer;
 }
 
 struct scalar pointer_plus(struct importer *im, struct scalar pointer, term offset) {
-    pointer.bits = t_binary(&im->b, P_ADD, pointer.bits, offset);
+    pointer.bits = t_binary(&im->b, P_ADD, pointer.bits, t_resize(&im->b, offset, pointer.bits.width));
     return pointer;
 }
 
 struct scalar lane_to_pointer(struct importer *im, const struct site *site, const struct scalar *x) {
     struct scalar pointer = lane_extend(im, site, x);
-    pointer.origin = t_operation(&im->b, (struct node){&op_origin, 64, INPUTS(pointer.bits)});
+    pointer.origin = t_operation(&im->b, (struct node){&op_origin, 64, INPUTS(address_of(im, pointer))});
+    return pointer;
+}
+
+/* In a cast, the null of a 32-bit address space is all ones. */
+struct scalar lane_cast_space(struct importer *im, const struct site *site, const struct scalar *x) {
+    struct builder *b = &im->b;
+    uint32_t from = x->bits.width, to = site->result.bits;
+    if (from == to)
+        return *x;
+    term is_null = t_with(b, P_EQ, x->bits, from < to ? low_bits(from) : 0);
+    struct scalar pointer = scalar_of(
+        t_select(b, is_null, from < to ? t_zero(to) : t_ones(b, to), t_resize(b, address_of(im, *x), to)));
+    pointer.unknown = smear(im, any_unknown(im, x, 1), to);
+    pointer.origin = x->origin;
     return pointer;
 }
 
@@ -28,7 +51,7 @@ struct scalar lane_mask_pointer(struct importer *im, const struct site *site, co
     return pointer;
 }
 
-/* The rules of `nusw` and `nuw` for adding one scaled index, which has 64 bits by now. */
+/* The rules of `nusw` and `nuw` for adding one scaled index, which has the address's width by now. */
 static term offset_wraps(struct importer *im, LLVMGEPNoWrapFlags flags, term address, term index,
                          uint64_t scale) {
     struct builder *b = &im->b;
@@ -45,13 +68,15 @@ static term offset_wraps(struct importer *im, LLVMGEPNoWrapFlags flags, term add
 static struct scalar add_index(struct importer *im, LLVMGEPNoWrapFlags flags, struct scalar pointer,
                                struct scalar given, uint64_t scale) {
     struct builder *b = &im->b;
-    term index = t_sign_resize(b, given.bits, 64), broken = given.poison;
-    if (flags && given.bits.width > 64)
+    uint32_t width = pointer.bits.width;
+    term index = t_sign_resize(b, given.bits, width), broken = given.poison;
+    if (flags && given.bits.width > width)
         broken = t_or(b, broken, t_binary(b, P_NE, t_sign_resize(b, index, given.bits.width), given.bits));
     if (flags & LLVMGEPFlagInBounds && !t_is_zero(index)) {
         /* Within one object nothing wraps, so all that is left of nuw is that it goes forwards. */
         term strays = t_operation(b, (struct node){&op_strays, 1,
-                                                   INPUTS(pointer.bits, pointer.origin, t_zero(1), index),
+                                                   INPUTS(address_of(im, pointer), pointer.origin, t_zero(1),
+                                                          t_sign_resize(b, index, 64)),
                                                    .constant = MIN(scale, INT32_MAX)});
         broken = t_or(b, broken,
                       t_or(b, strays, flags & LLVMGEPFlagNUW && scale ? t_is_negative(b, index) : t_zero(1)));
@@ -60,7 +85,7 @@ static struct scalar add_index(struct importer *im, LLVMGEPNoWrapFlags flags, st
     }
     term open = any_unknown(im, (struct scalar[]){pointer, given}, 2);
     pointer = pointer_plus(im, pointer, t_with(b, P_MUL, index, scale));
-    pointer.unknown = smear(im, open, 64);
+    pointer.unknown = smear(im, open, width);
     pointer.poison = t_or(b, pointer.poison, t_or(b, broken, flags ? open : t_zero(1)));
     return pointer;
 }
@@ -97,7 +122,7 @@ struct value import_element_pointer(struct importer *im, LLVMValueRef instructio
     return result;
 }
 
-struct scalar allocate(struct importer *im, term bytes, uint32_t align, const char *name) {
+struct scalar allocate(struct importer *im, term bytes, uint32_t align, uint32_t width, const char *name) {
     uint64_t fixed = 0;
     if (t_is_constant(&im->b, bytes, &fixed)) {
         fixed = MIN(fixed, UINT32_MAX);
@@ -110,9 +135,10 @@ struct scalar allocate(struct importer *im, term bytes, uint32_t align, const ch
         guess_see(im, GUESS_UNKNOWN_IN_MEMORY);
     else
         im->program->facts.makes_choices = im->program->facts.chooses_bits = true;
-    term made = t_operation(&im->b, (struct node){&op_alloca, 128, INPUTS(bytes),
-                                                  .constant = MIN(align, 1 << 28), .detail = name});
-    struct scalar pointer = scalar_of(t_part(made, 0, 64));
+    term made =
+        t_operation(&im->b, (struct node){width < 64 ? &op_narrow_alloca : &op_alloca, 128, INPUTS(bytes),
+                                          .constant = MIN(align, 1 << 28), .detail = name});
+    struct scalar pointer = scalar_of(t_resize(&im->b, t_part(made, 0, 64), width));
     pointer.origin = t_part(made, 1, 64);
     return pointer;
 }
@@ -143,7 +169,7 @@ struct value import_alloca(struct importer *im, LLVMValueRef instruction,
         t_select(b, t_with(b, P_UMUL_WRAPS, count, each), t_ones(b, 64), t_with(b, P_MUL, count, each));
     const char *name =
         *ir_name(instruction) ? arena_printf(im->arena, "%%%s", ir_name(instruction)) : "an alloca";
-    result.at[0] = allocate(im, bytes, LLVMGetAlignment(instruction), name);
+    result.at[0] = allocate(im, bytes, LLVMGetAlignment(instruction), pointer_bits(im, instruction), name);
     if (has_lifetime_start(instruction))
         set_lifetime(im, result.at[0], false);
     return result;
@@ -159,7 +185,7 @@ struct value import_lifetime(struct importer *im, LLVMValueRef instruction, cons
 struct value import_stack_save(struct importer *im, LLVMValueRef instruction,
                                G_GNUC_UNUSED const struct rule *rule) {
     struct value result = value_new(im, LLVMTypeOf(instruction));
-    result.at[0].bits = t_operation(&im->b, (struct node){&op_stack_save, .width = 64});
+    result.at[0].bits = t_operation(&im->b, (struct node){&op_stack_save, .width = result.at[0].bits.width});
     return result;
 }
 

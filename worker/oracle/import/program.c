@@ -42,9 +42,12 @@ static struct program *import_once(const struct oracle_subject *subject, struct 
     const struct signature *signature = subject->signature;
     struct arena *arena = arena_new();
     struct program *program = ARENA_NEW(arena, struct program, 1);
-    *program = (struct program){arena, *subject, .statics = new_list(arena),
+    *program = (struct program){arena,
+                                *subject,
+                                .statics = new_list(arena),
                                 .buffer_aligns = ARENA_NEW(arena, uint32_t, signature->buffer_count),
-                                .buffer_starts_unknown = ARENA_NEW(arena, bool, signature->buffer_count)};
+                                .buffer_starts_unknown = ARENA_NEW(arena, bool, signature->buffer_count),
+                                .buffer_is_narrow = ARENA_NEW(arena, bool, signature->buffer_count)};
     for (int i = 0; i < signature->buffer_count; i++)
         program->buffer_aligns[i] = signature->buffers[i].align;
     struct importer im = {.program = program,

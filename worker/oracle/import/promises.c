@@ -182,7 +182,7 @@ static void assume_bundle(struct importer *im, LLVMValueRef instruction, LLVMOpe
         /* Only null has an alignment that is no power of two. */
         term is_power = t_with(b, P_EQ, t_unary(b, P_CTPOP, number), 1);
         term low = t_select(b, is_power, t_with(b, P_SUB, number, 1), t_ones(b, 64));
-        term address = t_binary(b, P_SUB, subject.at[0].bits, bundle_number(im, bundle, 2));
+        term address = t_binary(b, P_SUB, address_of(im, subject.at[0]), bundle_number(im, bundle, 2));
         end_if(im, t_any(b, t_and(b, address, low)), ENDED_UNDEFINED,
                "assumes an alignment that does not hold");
     }

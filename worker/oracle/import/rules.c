@@ -42,7 +42,7 @@ static const struct rule instructions[] = {
     [LLVMPtrToAddr] = {.lane = lane_extend, 1},
 #endif
     [LLVMIntToPtr] = {.lane = lane_to_pointer, 1},
-    [LLVMAddrSpaceCast] = {.lane = lane_same, 1},
+    [LLVMAddrSpaceCast] = {.lane = lane_cast_space, 1},
     [LLVMBitCast] = {.whole = import_bitcast},
     [LLVMExtractElement] = {.whole = import_extract_element},
     [LLVMInsertElement] = {.whole = import_insert_element},

@@ -15,6 +15,7 @@ uint32_t static_serial(struct importer *im, LLVMValueRef global) {
     for (int i = 0; !serial && i < signature->buffer_count; i++)
         if (signature->buffers[i].symbol && strcmp(signature->buffers[i].symbol, ir_name(global)) == 0) {
             im->program->buffer_aligns[i] = global_alignment(im->subject->data, global);
+            im->program->buffer_is_narrow[i] = pointer_bits(im, global) < 64;
             serial = i + 1;
         }
     if (!serial) {
@@ -65,19 +66,27 @@ static bool add_constant_offset(LLVMTargetDataRef data, LLVMValueRef pointer, ui
 }
 
 static bool write_address(const struct image *image, LLVMValueRef constant, uint64_t position) {
-    uint64_t offset = 0;
-    if (!image->im || position % 8 || LLVMSizeOfTypeInBits(image->data, LLVMTypeOf(constant)) != 64)
+    uint64_t offset = 0, bits = LLVMSizeOfTypeInBits(image->data, LLVMTypeOf(constant));
+    if (!image->im || position % 8 || (bits != 64 && bits != 32))
         return false;
     for (; LLVMIsAConstantExpr(constant) || LLVMIsAGlobalAlias(constant);
          constant = LLVMGetOperand(constant, 0)) {
         LLVMOpcode opcode = LLVMIsAGlobalAlias(constant) ? LLVMBitCast : LLVMGetConstOpcode(constant);
+        LLVMValueRef inner = LLVMGetOperand(constant, 0);
+        if (opcode == LLVMAddrSpaceCast && LLVMIsNull(inner) && pointer_bits(image->im, constant) < 64) {
+            bits_write(image->object->planes[PLANE_DATA], position, bits, (uint32_t)(offset - 1));
+            return true;
+        }
+        /* The integer of a 32-bit pointer lacks the high half that a relocation would give it. */
+        if (opcode == LLVMPtrToInt && pointer_bits(image->im, inner) < bits)
+            return false;
         bool is_cast = opcode == LLVMBitCast || opcode == LLVMPtrToInt || opcode == LLVMIntToPtr ||
                        opcode == LLVMAddrSpaceCast;
         if (!is_cast && !(opcode == LLVMGetElementPtr && add_constant_offset(image->data, constant, &offset)))
             return false;
     }
     if (LLVMIsAGlobalVariable(constant) || LLVMIsAFunction(constant)) {
-        struct relocation relocation = {position / 8, static_serial(image->im, constant)};
+        struct relocation relocation = {position / 8, static_serial(image->im, constant), bits};
         g_array_append_val(image->object->relocations, relocation);
     } else if (LLVMIsABlockAddress(constant)) {
         offset += block_label(image->im, LLVMGetBlockAddressBasicBlock(constant));
@@ -86,7 +95,7 @@ static bool write_address(const struct image *image, LLVMValueRef constant, uint
     } else if (!LLVMIsNull(constant)) {
         return false;
     }
-    bits_write(image->object->planes[PLANE_DATA], position, 64, offset);
+    bits_write(image->object->planes[PLANE_DATA], position, bits, offset);
     return true;
 }
 
@@ -154,6 +163,7 @@ void import_global(struct importer *im, LLVMValueRef global, struct static_objec
     object->size = LLVMABISizeOfType(im->subject->data, LLVMGlobalGetValueType(global));
     object->align = global_alignment(im->subject->data, global);
     object->writable = !LLVMIsGlobalConstant(global);
+    object->is_narrow = pointer_bits(im, global) < 64;
     if (object->size > im->subject->limits->global_bytes - im->global_bytes)
         refuse_import(im, VERDICT_ERROR, "%s takes the globals over the global_bytes limit of %" PRId64,
                       object->name, im->subject->limits->global_bytes);
