@@ -13,12 +13,24 @@ struct buffer_column {
     uint32_t *sizes;
 };
 
-/* How a GPU kernel is launched for one input. Every size is at least 1. */
+/* How a GPU kernel is launched for one input. A grid with a zero in it launches nothing. */
 struct launch {
     uint32_t grid[3];  /* in workgroups */
     uint32_t block[3]; /* in work-items */
     uint32_t shared_bytes;
 };
+
+enum { MOST_WORKGROUP_ITEMS = 1024 };
+
+/* Stops growing far above any limit. */
+static inline uint64_t launch_teams(const struct launch *launch) {
+    uint64_t plane = (uint64_t)launch->grid[0] * launch->grid[1];
+    return (plane < UINT32_MAX ? plane : UINT32_MAX) * launch->grid[2];
+}
+
+static inline uint32_t launch_threads(const struct launch *launch) {
+    return launch->block[0] * launch->block[1] * launch->block[2];
+}
 
 struct batch {
     uint32_t count, capacity;

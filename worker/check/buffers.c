@@ -3,6 +3,7 @@
 #include "worker/check/reach.h"
 #include "worker/ir.h"
 #include "worker/oracle/oracle.h"
+#include "worker/shape.h"
 
 #include <inttypes.h>
 
@@ -156,7 +157,8 @@ bool interface_add_pointer(struct interface *interface, const struct target *tar
 }
 
 static bool is_private(LLVMValueRef global) {
-    return LLVMGetLinkage(global) == LLVMInternalLinkage || LLVMGetLinkage(global) == LLVMPrivateLinkage;
+    return LLVMGetPointerAddressSpace(LLVMTypeOf(global)) == SPACE_WORKGROUP ||
+           LLVMGetLinkage(global) == LLVMInternalLinkage || LLVMGetLinkage(global) == LLVMPrivateLinkage;
 }
 
 /* Another definition may take its place when the program is linked. */

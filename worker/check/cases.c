@@ -225,6 +225,18 @@ static void add_outputs(struct check *check, const struct inputs *one, const str
     cJSON_AddStringToObject(entry, "skipped", valid);
 }
 
+/* Returns how many ways the case is worth trying. */
+static uint32_t add_launch(const struct launch *launch, cJSON *entry) {
+    enum { MANY_WORK_ITEMS = 1 << 16 };
+    if (!launch)
+        return 4 * ORACLE_WAYS;
+    double teams = (double)launch_teams(launch), threads = launch_threads(launch);
+    cJSON *json = cJSON_AddObjectToObject(entry, "launch");
+    cJSON_AddNumberToObject(json, "teams", teams);
+    cJSON_AddNumberToObject(json, "threads", threads);
+    return teams * threads > MANY_WORK_ITEMS ? 2 : 4 * ORACLE_WAYS;
+}
+
 bool check_cases(struct check *check) {
     const struct request *request = check->job->request;
     g_autoptr(inputs_t) one = inputs_new(check->stages.interface, 1);
@@ -239,7 +251,8 @@ bool check_cases(struct check *check) {
         cJSON_AddItemToArray(entries, entry);
         if (cJSON_GetArraySize(request->cases[i].args) < one->interface->signature.parameter_count)
             cJSON_AddItemToObject(entry, "args", report_arguments(one, 0));
-        right = right && check_batch(check, one, (struct examination){.ways = 4 * ORACLE_WAYS});
+        struct examination examination = {.ways = add_launch(one->batch.launches, entry)};
+        right = right && check_batch(check, one, examination);
         if (!right && g_strcmp0(json_member_text(check->result, "reason"), reason_names[REASON_HANG]) == 0)
             continue;
         const struct evaluation *expected = stages_run_reference(&check->stages, one, 0);

@@ -1,5 +1,7 @@
 #include "worker/check/inputs.h"
 
+#include "worker/check/launch.h"
+
 #include <inttypes.h>
 
 enum { SCALAR_BYTES = 2 << 20, BUFFER_BYTES = 16 << 20, WITH_BUFFERS = 256, FEWEST = 32, CACHE_LINE = 64 };
@@ -15,6 +17,7 @@ struct inputs *inputs_new(const struct interface *interface, uint32_t capacity) 
                               g_new0(size_t, signature->buffer_count)};
     for (int i = 0; i < signature->buffer_count; i++)
         inputs->batch.buffers[i].sizes = g_new0(uint32_t, capacity);
+    inputs->batch.launches = interface->launching ? g_new0(struct launch, capacity) : NULL;
     return inputs;
 }
 
@@ -26,6 +29,7 @@ void inputs_free(struct inputs *inputs) {
     g_free(inputs->batch.words);
     g_free(inputs->batch.poison);
     g_free(inputs->batch.buffers);
+    g_free(inputs->batch.launches);
     g_free(inputs->room);
     g_free(inputs);
 }
@@ -73,7 +77,7 @@ bool inputs_size_buffers(struct inputs *inputs, struct problem *problem) {
             column->bytes = g_malloc0(inputs->room[i] = column->stride * batch->count);
         }
     }
-    return true;
+    return launch_fill(interface, batch, problem);
 }
 
 static uint8_t usual_garbage(int buffer, size_t offset) {

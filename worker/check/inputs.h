@@ -44,7 +44,7 @@ static inline struct spot inputs_element(const struct inputs *inputs, int buffer
 
 bool inputs_within_limit(const struct interface *interface, uint64_t bytes, struct problem *problem);
 
-/* Gives the buffers the sizes that the scalars call for. Their contents are lost. */
+/* Gives the buffers the sizes that the scalars call for, and the launches too. Their contents are lost. */
 bool inputs_size_buffers(struct inputs *inputs, struct problem *problem);
 
 /* The garbage that an input has where a case or a counterexample does not say. */

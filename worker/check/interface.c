@@ -1,6 +1,7 @@
 /* Pairs the two functions' parameters, names them, and gives each scalar its domain. */
 #include "worker/check/interface.h"
 
+#include "worker/check/launch.h"
 #include "worker/check/reach.h"
 #include "worker/ir.h"
 #include "worker/oracle/oracle.h"
@@ -204,6 +205,7 @@ struct interface *interface_build(const struct target *target, const struct subj
     interface->plans = ARENA_NEW(arena, struct buffer_plan, count + reach->globals->len);
     bool built = pair_parameters(interface, target, problem) &&
                  interface_add_globals(interface, target, reach->globals, problem) &&
-                 apply_args(interface, target, problem) && interface_bound_sizes(interface, problem);
+                 apply_args(interface, target, problem) && launch_bind(interface, target, subject, problem) &&
+                 interface_bound_sizes(interface, problem);
     return built ? interface : NULL;
 }

@@ -32,6 +32,7 @@ struct interface {
     struct domain **domains; /* for each input leaf */
     bool *sizes;             /* for each input leaf: some extent depends on it */
     struct buffer_plan *plans;
+    struct launching *launching; /* NULL without a GPU kernel */
     bool has_pointers;
     bool sizes_assumed; /* a size had no range, so Assay chose one */
 };
