@@ -83,7 +83,7 @@ static void make_batch(struct trial *trial) {
         if (trial->signature.buffers[b].access != ACCESS_IN)
             trial->outcome.buffers[b] = arena_alloc(arena, CAPACITY, STRIDE);
     }
-    trial->run = (struct run){&trial->batch, &trial->outcome, 20, NULL};
+    trial->run = (struct run){&trial->batch, &trial->outcome, 20, NULL, false};
 }
 
 static bool load(struct trial *trial) {
