@@ -143,6 +143,7 @@ bool interface_add_pointer(struct interface *interface, const struct target *tar
                               .align = reach_alignment_needed(interface->reference, parameter)};
     LLVMTypeRef by_value = attribute_type(interface, parameter, "byval"),
                 returned = attribute_type(interface, parameter, "sret");
+    by_value = by_value ? by_value : attribute_type(interface, parameter, "byref");
     if (by_value || returned) {
         size_by_type(interface, index, target->data, by_value ? by_value : returned);
         buffer->access = by_value ? ACCESS_SCRATCH : ACCESS_OUT;

@@ -230,6 +230,8 @@ void report_verdict(cJSON *result, enum verdict verdict, const char *message) {
 void report_finding(cJSON *result, const struct finding *finding) {
     g_autoptr(GString) message = g_string_new(report_stage_subjects[finding->stage]);
     g_autofree char *arguments = report_scalars(finding->comparison.inputs, finding->input);
+    if (finding->way)
+        g_string_append_printf(message, ", run %s,", finding->way);
     g_string_append_c(message, ' ');
     if (finding->difference.in_output) {
         describe_difference(message, finding);

@@ -110,6 +110,7 @@ const struct evaluation *stages_run_reference(struct stages *stages, const struc
 static bool find(struct finding *finding, enum stage stage, const struct evaluation *actual,
                  const struct finding *like) {
     finding->stage = stage;
+    finding->way = NULL;
     finding->comparison.actual = actual;
     finding->input = compare_batch(&finding->comparison, 0, &finding->difference);
     while (finding->input != NO_INPUT && like && finding->difference.reason != like->difference.reason)
@@ -126,6 +127,7 @@ static bool find_own_fault(struct finding *finding, const struct inputs *inputs)
     if (!ending)
         return false;
     finding->stage = STAGE_KERNEL;
+    finding->way = NULL;
     finding->input = ending - expected->outcome.endings;
     finding->difference = (struct difference){.reason = overrun ? REASON_MEMORY : REASON_RACE};
     finding->comparison.actual = expected;
@@ -151,6 +153,34 @@ static bool find_in_ir(struct stages *stages, const struct inputs *inputs, struc
         }
     }
     return false;
+}
+
+/* The second way is dearer, so a large batch sends only a sample there, unless a failure is being followed.
+ */
+static enum examined examine_second_way(struct stages *stages, const struct inputs *inputs, uint8_t *endings,
+                                        double seconds, struct examination examination,
+                                        struct finding *finding, struct problem *problem) {
+    enum { FEWEST_SAMPLED = 64, WIDEST_STRIDE = 61 };
+    const struct target_family *family = stages->target->family;
+    struct executable *executable = stages->executable;
+    const char *way = family->second_way ? family->second_way(executable->code) : NULL;
+    if (!way || examination.nanoseconds)
+        return EXAMINED_RIGHT;
+    uint32_t count = inputs->batch.count,
+             stride = examination.like ? 1 : CLAMP(count / FEWEST_SAMPLED | 1, 1, WIDEST_STRIDE);
+    for (uint32_t input = 0, next = inputs->batch.variant % stride; input < count; input++) {
+        endings[input] = input == next ? endings[input] : ENDED_NOT_RUN;
+        next += input == next ? stride : 0;
+    }
+    executable->second_way = true;
+    bool ran = executable_run(stages, executable, inputs, endings, seconds, NULL, problem);
+    executable->second_way = false;
+    if (!ran)
+        return EXAMINED_PROBLEM;
+    note_limits(stages, report_stage_subjects[STAGE_CODEGEN], inputs, &executable->evaluation);
+    bool wrong = find(finding, STAGE_CODEGEN, &executable->evaluation, examination.like);
+    finding->way = way;
+    return wrong ? EXAMINED_WRONG : EXAMINED_RIGHT;
 }
 
 enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
@@ -184,7 +214,11 @@ enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
                         examination.nanoseconds, problem))
         return EXAMINED_PROBLEM;
     note_limits(stages, report_stage_subjects[STAGE_CODEGEN], inputs, &executable->evaluation);
-    wrong = find(finding, STAGE_CODEGEN, &executable->evaluation, examination.like);
+    enum examined examined =
+        find(finding, STAGE_CODEGEN, &executable->evaluation, examination.like)
+            ? EXAMINED_WRONG
+            : examine_second_way(stages, inputs, endings, stages_seconds_for(stages, steps), examination,
+                                 finding, problem);
     stages_spend(stages, SPENT_RUN, &since);
-    return wrong ? EXAMINED_WRONG : EXAMINED_RIGHT;
+    return examined;
 }

@@ -36,7 +36,8 @@ struct finding {
     uint32_t input;
     struct difference difference;
     struct comparison
-        comparison; /* valid until the next run; `actual` is `expected` if the reference itself failed */
+        comparison;  /* valid until the next run; `actual` is `expected` if the reference itself failed */
+    const char *way; /* how the machine code was run, if not as usual */
 };
 
 struct examination {

@@ -116,9 +116,9 @@ static void copy_abi(LLVMValueRef kernel, LLVMValueRef call) {
     }
 }
 
-void records_build_call(const struct records *records, const struct signature *signature,
-                        LLVMBuilderRef builder, LLVMValueRef kernel, LLVMValueRef input,
-                        LLVMValueRef output) {
+LLVMValueRef records_build_call(const struct records *records, const struct signature *signature,
+                                LLVMBuilderRef builder, LLVMValueRef kernel, LLVMValueRef input,
+                                LLVMValueRef output) {
     LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(kernel));
     g_autofree LLVMValueRef *arguments = g_new(LLVMValueRef, signature->parameter_count);
     for (int i = 0; i < signature->parameter_count; i++) {
@@ -141,4 +141,5 @@ void records_build_call(const struct records *records, const struct signature *s
                              LLVMCreateEnumAttribute(context, ir_attribute_kind("noinline"), 0));
     if (signature->returns.count)
         store_value(&(struct cursor){builder, output, &records->output, 0}, call);
+    return call;
 }

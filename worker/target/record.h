@@ -33,6 +33,7 @@ void records_unpack(const struct records *records, const struct signature *signa
                     const uint8_t *outputs, struct outcome *outcome);
 
 /* Builds the loads from an input record, a call that is never inlined, and the stores to an output
- * record. The two pointers may be in any address space. In entry.c. */
-void records_build_call(const struct records *records, const struct signature *signature,
-                        LLVMBuilderRef builder, LLVMValueRef kernel, LLVMValueRef input, LLVMValueRef output);
+ * record. The two pointers may be in any address space. Returns the call. In entry.c. */
+LLVMValueRef records_build_call(const struct records *records, const struct signature *signature,
+                                LLVMBuilderRef builder, LLVMValueRef kernel, LLVMValueRef input,
+                                LLVMValueRef output);

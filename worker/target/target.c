@@ -1,6 +1,7 @@
 /* The families, and opening one of their targets. */
 #include "worker/target/target.h"
 
+#include "worker/target/amdgpu/amdgpu.h"
 #include "worker/target/cpu/cpu.h"
 
 #include <llvm-c/Core.h>
@@ -8,6 +9,7 @@
 
 static const struct target_family *const families[] = {
     &cpu_family,
+    &amdgpu_family,
 };
 
 static void initialize_llvm(void) {

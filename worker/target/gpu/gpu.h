@@ -5,6 +5,8 @@
 
 #include "worker/target/target.h"
 
+#include <llvm-c/Core.h>
+
 /* Compiling. */
 
 /* The same numbers on AMD and NVIDIA. */
