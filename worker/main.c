@@ -47,8 +47,8 @@ int main(int argc, char **argv) {
     reset_signals();
     fcntl(WORKER_TIMING_LOCK_FD, F_SETFD, FD_CLOEXEC);
     /* Pages that a job has freed are cheaper to use again than new ones. */
-    mallopt(M_TRIM_THRESHOLD, 16 << 20);
-    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
     struct problem problem;
     if (!serve_warm_up(&problem)) {
         g_printerr("assay-worker: %s\n", problem.message);

@@ -225,8 +225,9 @@ VECTORISED static void find_leaf_evidence(const struct comparison *c, uint32_t i
     const struct slack *slacks = c->expected->slacks ? c->expected->slacks + index * capacity : NULL;
     const uint64_t all = low_bits(leaf->type.bits);
     for (size_t input = 0; input < count; input++)
-        compared[input] |= !(poison && poison[input]) &
-                           (!unknown || unknown[input] != all || (slacks && slacks[input].kind));
+        compared[input] |= (poison ? !poison[input] : 1) & (unknown ? unknown[input] != all : 1);
+    for (size_t input = 0; slacks && input < count; input++)
+        compared[input] |= slacks[input].kind && !(poison && poison[input]);
 }
 
 void compare_find_evidence(const struct comparison *c, uint8_t *restrict compared) {
@@ -234,7 +235,7 @@ void compare_find_evidence(const struct comparison *c, uint8_t *restrict compare
     const uint8_t *endings = c->expected->outcome.endings;
     const size_t count = c->inputs->batch.count;
     memset(compared, 0, count);
-    for (uint32_t leaf = 0; leaf < signature->returns.count; leaf++)
+    for (uint32_t leaf = 0; leaf < signature->returns.count && memchr(compared, 0, count); leaf++)
         find_leaf_evidence(c, leaf, compared);
     for (int buffer = 0; buffer < signature->buffer_count; buffer++)
         for (uint32_t input = 0; is_compared(c->inputs, buffer) && input < count; input++)

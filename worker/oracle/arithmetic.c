@@ -35,6 +35,7 @@ BINARY(subtract, a - b)
 BINARY(multiply, a *b)
 BINARY(divide, a / b)
 COLUMN_LOOPS(fused, _Generic(a, float: fmaf, double: fma)(a, b, c))
+COLUMN_LOOPS(unfused, (a * b) + c)
 COLUMN_LOOPS(root, _Generic(a, float: sqrtf, double: sqrt)(a))
 
 /* An fcmp predicate has one bit each for equal, greater, less and unordered. */
@@ -193,7 +194,7 @@ static const struct float_function functions[] = {
     {".after_point", 1, .unary = after_point, .course = COURSE_JUMPY},
     {".exponent", 1, .special = exponent},
     {".compare", 2, .special = compare, LOOPS(compare)},
-    {".in_classes", 1, .special = in_classes},
+    {".in_classes", 1, .special = in_classes, .tells_nans_apart = true},
     {".fits_signed", 1, .special = fits_signed},
     {".fits_unsigned", 1, .special = fits_unsigned},
     {".to_signed", 1, .special = to_signed},
@@ -282,9 +283,9 @@ static void run_float(struct machine *machine, const struct step *step) {
     uint64_t *out = step_output(machine, step, 0);
     uint32_t first = machine->span.first, count = machine->span.end - first;
     bool unfused = call->function->may_fuse && machine->options.way % 2;
-    column_loop *loop =
-        call->formats[0]->bits > 16 ? call->function->loops[call->formats[0]->bits == 64] : NULL;
-    if (loop && !unfused) {
+    static column_loop *const unfused_loops[] = {unfused_floats, unfused_doubles};
+    column_loop *loop = (unfused ? unfused_loops : call->function->loops)[call->formats[0]->bits == 64];
+    if (loop && call->formats[0]->bits > 16) {
         loop(out + first, x + first, y + first, z + first, count, step);
         return;
     }

@@ -36,6 +36,7 @@ struct float_function {
     bool either_zero;      /* may order -0 and +0 either way */
     bool either_nan;       /* may or may not pass on a signalling NaN */
     bool quiets;           /* never returns a signalling NaN that it was given */
+    bool tells_nans_apart; /* quiet from signalling */
     bool may_fuse;         /* fmuladd */
     bool estimable;        /* `afn` lets the hardware's estimate stand for it */
     bool loose_near_zero;  /* an approximation of it has an absolute error */

@@ -362,11 +362,117 @@ static struct lanes settle_easy_lanes(struct machine *machine, const struct step
     return lanes_where(&machine->running, flags);
 }
 
+/* One operand of a sum or a product, as the column loop below sees it. */
+struct quick_operand {
+    double size, error;
+    uint64_t nan, signalling, wild, awkward;
+};
+
+static inline struct quick_operand quick_operand(const struct float_format *format, bool is_double,
+                                                 const uint64_t *const *columns, size_t lane) {
+    uint64_t bits = columns[0][lane], unknown = columns[1][lane], last = columns[1 + SLACK_WORDS][lane];
+    double error = as_double(columns[2][lane]);
+    uint64_t nan = float_is_surely_nan(format, bits, unknown), regroupable = (uint32_t)last != 0;
+    uint64_t open = (unknown != 0) & (nan ^ 1) & (error == 0);
+    return (struct quick_operand){fabs(is_double ? as_double(bits) : as_float(bits)),
+                                  error,
+                                  nan,
+                                  may_signal(format, bits, unknown),
+                                  open & (last == 0) & ((unknown & ~format->sign) != 0),
+                                  open | regroupable};
+}
+
+static inline __attribute__((always_inline)) void
+bound_column(struct span span, const struct float_call *call, const bool is_double, const uint64_t *const *in,
+             uint64_t *restrict unknown, uint64_t *restrict errors, uint64_t *restrict kinds,
+             uint64_t *restrict hard) {
+    const struct float_format format = float_formats[is_double ? SCALAR_DOUBLE : SCALAR_FLOAT];
+    const uint64_t is_sum = call->function->algebra == ALGEBRA_SUM, fuses = call->function->may_fuse;
+    const double unit = is_double ? 0x1.1p-52 : 0x1.1p-23, tiny = is_double ? 0x1p-1072 : 0x1p-147,
+                 room = is_double ? 0x1p1022 : 0x1p126;
+    const uint64_t *columns[1 + 3 * FREEDOM_OPERAND_INPUTS], all = low_bits(format.bits);
+    uint64_t last_word[SLACK_WORDS];
+    memcpy(columns, in, sizeof columns);
+    memcpy(last_word, &(struct slack){.kind = call->result.kind}, sizeof last_word);
+    for (size_t lane = span.first; lane < span.end; lane++) {
+        const uint64_t *const *x = columns + 1, *const *y = x + FREEDOM_OPERAND_INPUTS,
+                              *const *z = y + FREEDOM_OPERAND_INPUTS;
+        struct quick_operand a = quick_operand(&format, is_double, x, lane),
+                             b = quick_operand(&format, is_double, y, lane),
+                             c = quick_operand(&format, is_double, z, lane);
+        uint64_t exact = columns[0][lane];
+        uint64_t unfused =
+            is_double ? double_bits(as_double(x[0][lane]) * as_double(y[0][lane]) + as_double(z[0][lane]))
+                      : float_bits(as_float(x[0][lane]) * as_float(y[0][lane]) + as_float(z[0][lane]));
+        uint64_t other = fuses ? unfused : exact, inexact = a.error + b.error + c.error > 0;
+        double value = is_double ? as_double(exact) : as_float(exact), product = a.size * b.size;
+        double carried =
+            is_sum ? a.error + b.error : a.size * b.error + b.size * a.error + a.error * b.error + c.error;
+        double reach = fabs(value) + 2 * carried + (fuses ? product : 0);
+        double error = inexact ? carried + reach * unit + tiny
+                               : fabs((is_double ? as_double(other) : as_float(other)) - value);
+        uint64_t wild = a.wild | b.wild | c.wild, nan = (a.nan | b.nan | c.nan) & (wild ^ 1);
+        uint64_t awkward = a.awkward | b.awkward | c.awkward;
+        uint64_t bounded = (error > 0) & (reach < room) & ((wild | nan | awkward) ^ 1);
+        uint64_t plain = (other == exact) & ((inexact | awkward | float_is_nan(&format, exact)) ^ 1);
+        unknown[lane] =
+            (all & -(wild | bounded)) |
+            ((nan_freedom(&format, false) | (format.quiet & -(a.signalling | b.signalling | c.signalling))) &
+             -nan);
+        errors[lane] = double_bits(error) & -bounded;
+        kinds[lane] = last_word[SLACK_WORDS - 1] & -bounded;
+        hard[lane] = (wild | (nan & (awkward ^ 1)) | bounded | plain) ^ 1;
+    }
+}
+
+VECTORISED static void bound_columns(struct span span, const struct float_call *call,
+                                     const uint64_t *const *in, uint64_t (*out)[MOST_LANES]) {
+    if (call->result.bits == 64)
+        bound_column(span, call, true, in, out[0], out[1], out[2], out[3]);
+    else
+        bound_column(span, call, false, in, out[0], out[1], out[2], out[3]);
+}
+
+/* Ordinary C is full of fmuladd, and of sums and products of what it gives. Away from overflow their
+ * bounds follow from a formula, a column at a time. Returns the lanes that are left. */
+static struct lanes settle_bounded_lanes(struct machine *machine, const struct step *step) {
+    const uint64_t *in[1 + 3 * FREEDOM_OPERAND_INPUTS];
+    uint64_t out[4][MOST_LANES];
+    for (uint32_t i = 0; i < G_N_ELEMENTS(in); i++)
+        in[i] = step_input(machine, step, i);
+    bound_columns(machine->span, step->node->detail, in, out);
+    const uint64_t *words[1 + SLACK_WORDS] = {out[0], out[1], machine_column(machine, 0), out[2]};
+    for (uint32_t word = 0; word < G_N_ELEMENTS(words); word++)
+        lanes_copy(&machine->running, step_output(machine, step, word), words[word]);
+    machine->work += 8 * (machine->span.end - machine->span.first);
+    return lanes_where(&machine->running, out[3]);
+}
+
+static bool has_a_formula(const struct step *step) {
+    const struct float_call *call = step->node->detail;
+    enum algebra algebra = call->function->algebra;
+    return step->out_width > 64 && call->result.bits > 16 && algebra != ALGEBRA_NONE &&
+           algebra != ALGEBRA_QUOTIENT &&
+           !(call->flags & (LLVMFastMathAllowContract | LLVMFastMathNoSignedZeros)) &&
+           !(float_call_freedoms(call) & ~FREEDOM_CONTRACT);
+}
+
 static void run_freedom(struct machine *machine, const struct step *step) {
-    struct lanes hard =
-        float_call_freedoms(step->node->detail) ? machine->running : settle_easy_lanes(machine, step);
+    struct lanes hard = has_a_formula(step)                       ? settle_bounded_lanes(machine, step)
+                        : float_call_freedoms(step->node->detail) ? machine->running
+                                                                  : settle_easy_lanes(machine, step);
     FOR_EACH_LANE (lane, hard)
         work_out_lane(machine, step, lane);
 }
 
+VECTORISED static void run_nan_freedom(struct machine *machine, const struct step *step) {
+    const struct float_format format = *(const struct float_format *)step->node->detail;
+    const uint64_t *results = step_input(machine, step, 0), *signalling = step_input(machine, step, 1);
+    uint64_t *restrict unknown = step_output(machine, step, 0);
+    for (size_t lane = machine->span.first, end = machine->span.end; lane < end; lane++)
+        unknown[lane] = (nan_freedom(&format, false) | (format.quiet & -signalling[lane])) &
+                        -(uint64_t)float_is_nan(&format, results[lane]);
+}
+
+const struct operation op_nan_freedom = {.run = run_nan_freedom};
 const struct operation op_freedom = {.run = run_freedom};

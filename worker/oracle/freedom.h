@@ -11,3 +11,7 @@ enum { FREEDOM_OPERAND_INPUTS = 2 + SLACK_WORDS };
 /* (the exact result; then for each of three operands its bits, unspecified bits and slack)
  * -> the result's unspecified bits and, if the width has room for it, its slack. */
 extern const struct operation op_freedom;
+
+/* (an exact result, whether an operand may be a signalling NaN) -> its unspecified bits, which only a
+ * NaN has. `detail` is its format. */
+extern const struct operation op_nan_freedom;

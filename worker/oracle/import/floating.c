@@ -55,8 +55,54 @@ static float stated_ulps(LLVMValueRef instruction) {
     return node ? as_float(oracle_float_constant(LLVMGetOperand(node, 0))) + 0.5F : 0;
 }
 
+/* Whether it does the same with every NaN, but for which NaN it passes on. */
+static bool treats_nans_alike(const struct float_function *function) {
+    return !function->either_nan && !function->quiets && !function->tells_nans_apart;
+}
+
+/* For an operand that can be open only by being a NaN: whether it may be a signalling one. */
+static bool is_exact_or_nan(struct importer *im, struct scalar x, const struct float_format *format,
+                            term *signalling) {
+    struct builder *b = &im->b;
+    const struct node *maker = function_node(b->function, x.unknown.node);
+    if (maker->op == &op_nan_freedom) {
+        *signalling = t_or(b, *signalling, maker->inputs[1]);
+        return true;
+    }
+    term past_infinity = t_with(b, P_SUB, t_with(b, P_AND, x.bits, format->sign - 1), format->exponent + 1);
+    *signalling = t_or(b, *signalling, t_with(b, P_ULT, past_infinity, format->quiet - 1));
+    return t_is_zero(x.unknown);
+}
+
+/* A chain of exact operations needs no unspecified bits on the way, so they are left to fold away. */
+static bool track_only_nans(struct importer *im, const struct float_call *call, const struct scalar *x,
+                            struct scalar *result) {
+    term signalling = t_zero(1);
+    bool plain = !float_call_freedoms(call) && !(call->flags & LLVMFastMathNoSignedZeros) &&
+                 !call->function->either_zero && treats_nans_alike(call->function);
+    for (int i = 0; plain && i < call->function->arity; i++)
+        plain = is_exact_or_nan(im, x[i], call->formats[i], &signalling);
+    if (plain && scalar_is_float(call->result))
+        result->unknown = t_operation(&im->b, (struct node){&op_nan_freedom, call->result.bits,
+                                                            INPUTS(result->bits, signalling),
+                                                            .detail = float_format_of(call->result)});
+    return plain;
+}
+
+/* Likewise in later stages: any NaN serves as an operand, so one is chosen only where its bits show. */
+static term before_nan_choice(struct importer *im, const struct float_function *user, term bits) {
+    const struct node *maker = function_node(im->b.function, bits.node);
+    if (maker->op != &op_choose_nan || !treats_nans_alike(user))
+        return bits;
+    return ((const struct float_call *)maker->detail)->function->either_nan
+               ? bits
+               : t_part(maker->inputs[0], 0, bits.width);
+}
+
 static void track_freedom(struct importer *im, const struct float_call *call, const struct scalar *x,
                           struct scalar *result) {
+    if (track_only_nans(im, call, x, result))
+        return;
     term inputs[1 + 3 * FREEDOM_OPERAND_INPUTS] = {result->bits};
     unsigned freedoms = float_call_freedoms(call);
     bool is_float = scalar_is_float(call->result), has_slack = freedoms, may_be_open = is_float;
@@ -112,7 +158,7 @@ static struct scalar call_function(struct importer *im, const struct site *site,
         poison = t_or(b, poison, keep_nan_and_infinity_flags(im, x[i], site->types[i], site->math).poison);
         if (!im->is_reference)
             x[i] = keep_zero_flag(im, x[i], site->types[i], site->math);
-        inputs[1 + i] = x[i].bits;
+        inputs[1 + i] = before_nan_choice(im, call->function, x[i].bits);
     }
     struct scalar result =
         scalar_of(t_operation(b, (struct node){&op_float, type.bits, .inputs = inputs + 1,
