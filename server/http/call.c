@@ -1,17 +1,34 @@
 #include "server/http/call.h"
 
+#include "server/embedded.h"
+
 #include <string.h>
+
+void call_reply_with(struct call *call, unsigned status, const char *type, struct MHD_Response *response) {
+    g_clear_pointer(&call->response, MHD_destroy_response);
+    call->status = status;
+    call->response = response;
+    MHD_add_response_header(call->response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    /* Answers hold users' text, which a browser must not take for a page. */
+    MHD_add_response_header(call->response, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
+}
 
 void call_reply(struct call *call, unsigned status, const char *type, GBytes *body) {
     size_t length = 0;
     void *data = (void *)g_bytes_get_data(body, &length);
-    g_clear_pointer(&call->response, MHD_destroy_response);
-    call->status = status;
-    call->response = MHD_create_response_from_buffer_with_free_callback_cls(
-        length, data, (GDestroyNotify)g_bytes_unref, body);
-    MHD_add_response_header(call->response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
-    /* Answers hold users' text, which a browser must not take for a page. */
-    MHD_add_response_header(call->response, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
+    call_reply_with(call, status, type,
+                    MHD_create_response_from_buffer_with_free_callback_cls(
+                        length, data, (GDestroyNotify)g_bytes_unref, body));
+}
+
+void call_reply_embedded(struct call *call, const char *path, const char *type) {
+    const struct embedded_file *file = embedded_files;
+    while (file->path && strcmp(file->path, path) != 0)
+        file++;
+    if (file->path)
+        call_reply(call, 200, type, g_bytes_new_static(file->text, file->length));
+    else
+        call_fail(call, 404, "not_found", "there is no such document");
 }
 
 void call_reply_json(struct call *call, unsigned status, GBytes *body) {

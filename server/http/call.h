@@ -37,6 +37,8 @@ struct call {
 
 /* Replaces any earlier reply. Takes over the bytes. */
 void call_reply(struct call *call, unsigned status, const char *type, GBytes *body);
+void call_reply_with(struct call *call, unsigned status, const char *type, struct MHD_Response *response);
+void call_reply_embedded(struct call *call, const char *path, const char *type);
 void call_reply_json(struct call *call, unsigned status, GBytes *body);
 void call_refuse(struct call *call, const struct refusal *refusal);
 void call_fail(struct call *call, unsigned status, const char *code, const char *format, ...)

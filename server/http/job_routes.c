@@ -1,4 +1,5 @@
 #include "common/suggest.h"
+#include "server/http/parameters.h"
 #include "server/http/routes.h"
 #include "server/http/waiters.h"
 #include "server/queue/queue.h"
@@ -7,25 +8,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { LONGEST_WAIT_SECONDS = 600, DEFAULT_PAGE = 50, LARGEST_PAGE = 1000 };
-
-static bool refuse_parameter(struct call *call, const char *name, const char *expected) {
-    call_fail(call, 400, "invalid_parameter", "the query parameter \"%s\" takes %s", name, expected);
-    return false;
-}
-
-/* As in a form, a parameter left empty counts as not given. */
-static const char *given(const struct call *call, const char *name) {
-    const char *text = call_parameter(call, name);
-    return text && *text ? text : NULL;
-}
+enum { LONGEST_WAIT_SECONDS = 600 };
 
 static bool read_wait(struct call *call) {
-    const char *text = given(call, "wait");
+    const char *text = parameter_given(call, "wait");
     char *end = NULL;
     double seconds = text ? g_ascii_strtod(text, &end) : 0;
     if (text && (!g_ascii_isdigit(*text) || *end))
-        return refuse_parameter(call, "wait", "a number of seconds");
+        return parameter_refuse(call, "wait", "a number of seconds");
     call->deadline = g_get_monotonic_time() + (int64_t)(MIN(seconds, LONGEST_WAIT_SECONDS) * G_USEC_PER_SEC);
     return true;
 }
@@ -110,15 +100,8 @@ void cancel_job(struct call *call) {
         queue_cancel(call->service->queue, call->job_id, call_on_stored, call);
 }
 
-static bool read_number(struct call *call, const char *name, int64_t most, const char *expected,
-                        int64_t *number) {
-    const char *text = given(call, name);
-    return !text || g_ascii_string_to_signed(text, 10, 1, most, number, NULL) ||
-           refuse_parameter(call, name, expected);
-}
-
 static bool check_word(struct call *call, const char *name, const char *const *words, size_t count) {
-    const char *word = given(call, name);
+    const char *word = parameter_given(call, name);
     for (size_t i = 0; i < count; i++)
         if (!word || strcmp(word, words[i]) == 0)
             return true;
@@ -129,27 +112,20 @@ static bool check_word(struct call *call, const char *name, const char *const *w
 
 static bool read_filters(struct call *call, const char **filters) {
     static const char *const states[] = {"queued", "running", "done", "cancelled"};
-    static const char *const names[FILTER_COUNT] = {
-        [FILTER_COMMIT] = "commit",   [FILTER_NAME] = "name",
-        [FILTER_LABEL] = "label",     [FILTER_BRANCH] = "branch",
-        [FILTER_VERDICT] = "verdict", [FILTER_STATE] = "state",
-        [FILTER_TARGET] = "target",   [FILTER_REPOSITORY] = "repository"};
     for (int i = 0; i < FILTER_COUNT; i++)
-        filters[i] = given(call, names[i]);
-    const char **target = &filters[FILTER_TARGET];
-    if (*target && !(*target = arena_adopt(call->arena, target_full_name(*target), g_free)))
-        return refuse_parameter(call, "target", "cpu, cpu:MODEL, amdgpu:GFX or nvptx:SM");
+        filters[i] = parameter_given(call, filter_names[i]);
+    if (!parameter_read_target(call, &filters[FILTER_TARGET]))
+        return false;
     if (filters[FILTER_LABEL] && !strchr(filters[FILTER_LABEL], '='))
-        return refuse_parameter(call, "label", "NAME=VALUE");
+        return parameter_refuse(call, "label", "NAME=VALUE");
     return check_word(call, "verdict", verdict_names, VERDICT_COUNT) &&
            check_word(call, "state", states, G_N_ELEMENTS(states));
 }
 
 void list_jobs(struct call *call) {
-    struct job_query query = {.before = INT64_MAX, .limit = DEFAULT_PAGE};
-    if (!read_filters(call, query.filters) ||
-        !read_number(call, "limit", LARGEST_PAGE, "a whole number from 1 to 1000", &query.limit) ||
-        !read_number(call, "cursor", INT64_MAX, "the \"next\" of an earlier page", &query.before))
+    struct job_query query;
+    if (!read_filters(call, query.filters) || !parameter_read_limit(call, &query.limit) ||
+        !parameter_read_cursor(call, &query.before))
         return;
     g_autofree char *running = queue_running(call->service->queue);
     call_reply_json(call, 200, view_job_list(call->db, running, &query));

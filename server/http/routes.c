@@ -5,11 +5,12 @@
 #include <string.h>
 
 #define PARAMETERS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define HISTORY_SCOPE "repository", "branch", "target", "machine", "llvm"
 
 static const struct route {
     const char *method, *pattern; /* a star matches one segment */
     handler *handle;
-    const char *const *parameters; /* of the query */
+    const char *const *parameters; /* of the query; NULL for a page, which reads its own */
 } routes[] = {
     {"POST", "/v1/jobs", submit_job, PARAMETERS("wait")},
     {"GET", "/v1/jobs", list_jobs,
@@ -21,11 +22,28 @@ static const struct route {
     {"GET", "/v1/jobs/*/artifacts/*/*", get_artifact, PARAMETERS(NULL)},
     {"POST", HOOKS_PATH "*", receive_delivery, PARAMETERS(NULL)},
     {"GET", "/v1/commits/*/runs", list_runs, PARAMETERS("repository")},
+    {"GET", "/v1/history/branches", get_branches, PARAMETERS("limit", "cursor")},
+    {"GET", "/v1/history/commits", get_commits, PARAMETERS("repository", "branch", "limit", "cursor")},
+    {"GET", "/v1/history/series", get_series, PARAMETERS(HISTORY_SCOPE, "name", "limit", "cursor")},
+    {"GET", "/v1/history/series.csv", export_series, PARAMETERS(HISTORY_SCOPE, "name", "limit")},
+    {"GET", "/v1/history/changes", get_changes, PARAMETERS(HISTORY_SCOPE, "name", "cursor")},
+    {"GET", "/v1/history/summary", get_summary, PARAMETERS(HISTORY_SCOPE)},
+    {"GET", "/v1/history/matrix", get_matrix, PARAMETERS(HISTORY_SCOPE, "limit", "cursor")},
+    {"GET", "/v1/history/compare", get_comparison,
+     PARAMETERS("repository", "base", "head", "machine", "llvm")},
+    {"GET", "/v1/examples", get_examples, PARAMETERS(NULL)},
     {"GET", "/v1/targets", get_targets, PARAMETERS(NULL)},
     {"GET", "/healthz", get_health, PARAMETERS(NULL)},
     {"GET", "/metrics", get_metrics, PARAMETERS(NULL)},
     {"GET", "/openapi.json", get_openapi, PARAMETERS(NULL)},
     {"GET", "/schemas/*", get_schema, PARAMETERS(NULL)},
+    {"GET", "/", get_page, NULL},
+    {"GET", "/jobs", get_page, NULL},
+    {"GET", "/jobs/*", get_page, NULL},
+    {"GET", "/kernel", get_page, NULL},
+    {"GET", "/commits/*", get_page, NULL},
+    {"GET", "/submit", get_page, NULL},
+    {"GET", "/assets/*", get_asset, PARAMETERS(NULL)},
 };
 
 static bool match(struct call *call, const char *pattern, const char *path) {
@@ -72,7 +90,8 @@ handler *route_find(struct call *call, const char *method, const char *path) {
             continue;
         if (strcmp(route->method, wanted) == 0) {
             struct parameter_check check = {call, route->parameters};
-            MHD_get_connection_values_n(call->connection, MHD_GET_ARGUMENT_KIND, check_parameter, &check);
+            if (route->parameters)
+                MHD_get_connection_values_n(call->connection, MHD_GET_ARGUMENT_KIND, check_parameter, &check);
             return call->response ? NULL : route->handle;
         }
         g_string_append_printf(allowed, "%s%s", allowed->len ? ", " : "", route->method);

@@ -15,5 +15,12 @@ handler submit_job, get_job, cancel_job, list_jobs, get_request, get_artifact;
 /* hook_routes.c */
 handler receive_delivery, list_runs;
 
+/* history_routes.c */
+handler get_branches, get_commits, get_series, export_series, get_changes, get_summary, get_matrix,
+    get_comparison;
+
+/* dashboard_routes.c */
+handler get_page, get_asset, get_examples;
+
 /* service_routes.c */
 handler get_targets, get_health, get_metrics, get_openapi, get_schema;

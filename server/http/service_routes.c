@@ -1,4 +1,3 @@
-#include "server/embedded.h"
 #include "server/http/routes.h"
 #include "server/queue/pool.h"
 
@@ -54,20 +53,11 @@ void get_metrics(struct call *call) {
     call_reply(call, 200, "text/plain; version=0.0.4; charset=utf-8", g_string_free_to_bytes(text));
 }
 
-static void reply_embedded(struct call *call, const char *path) {
-    const struct embedded_file *file = embedded_files;
-    while (file->path && strcmp(file->path, path) != 0)
-        file++;
-    if (file->path)
-        call_reply_json(call, 200, g_bytes_new_static(file->text, file->length));
-    else
-        call_fail(call, 404, "not_found", "there is no such document");
-}
-
 void get_openapi(struct call *call) {
-    reply_embedded(call, "schema/openapi.json");
+    call_reply_embedded(call, "schema/openapi.json", "application/json");
 }
 
 void get_schema(struct call *call) {
-    reply_embedded(call, arena_printf(call->arena, "schema/schemas/%s", call->captures[0]));
+    call_reply_embedded(call, arena_printf(call->arena, "schema/schemas/%s", call->captures[0]),
+                        "application/json");
 }

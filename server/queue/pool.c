@@ -2,6 +2,7 @@
  * a call by shutting the socket down when the slot's deadline has passed. */
 #include "server/queue/pool.h"
 
+#include "server/history/baselines.h"
 #include "server/queue/answers.h"
 #include "server/queue/process.h"
 
@@ -35,7 +36,7 @@ struct pool {
     const struct limits *limits;
     char *program;
     struct slot *slots;
-    int slot_count;
+    int slot_count, timing_lock;
     GThread *watchdog;
 
     GMutex lock; /* over all below */
@@ -98,7 +99,7 @@ static char *end_worker(struct slot *slot) {
 
 /* Returns NULL, or why there is no worker, for g_free. */
 static char *spawn_and_greet(struct slot *slot) {
-    int error = worker_spawn(slot->pool->program, &slot->process);
+    int error = worker_spawn(slot->pool->program, slot->pool->timing_lock, &slot->process);
     if (error)
         return g_strdup(g_strerror(error));
     slot->expired = false;
@@ -146,8 +147,10 @@ static enum answer converse(struct slot *slot, struct task *task, struct outcome
     struct job_order order = {task->job.seed, *limits};
     size_t length = 0;
     const void *text = g_bytes_get_data(task->job.request, &length);
-    enum answer answer =
-        frame_write(socket, FRAME_JOB, &order, sizeof order, text, length) ? ANSWER_MORE : ANSWER_NOTHING;
+    bool sent =
+        baselines_send(queue_store(slot->pool->queue), socket, outcome->machine, &task->job, limits) &&
+        frame_write(socket, FRAME_JOB, &order, sizeof order, text, length);
+    enum answer answer = sent ? ANSWER_MORE : ANSWER_NOTHING;
     bool cancelled = false;
     while (answer == ANSWER_MORE) {
         if (!cancelled && (cancelled = g_atomic_int_get(&task->withdrawn))) {
@@ -227,6 +230,8 @@ static void *run_slot(void *data) {
 struct pool *pool_start(struct queue *queue, const struct limits *limits, int workers, char **error) {
     struct pool *pool = g_new(struct pool, 1);
     *pool = (struct pool){queue, limits, worker_program(), g_new0(struct slot, workers), .slot_count = 0};
+    if ((pool->timing_lock = worker_timing_lock()) < 0)
+        pool->start_fault = g_strdup_printf("cannot make the workers' timing lock: %s", g_strerror(errno));
     g_mutex_lock(&pool->lock);
     while (pool->slot_count < workers && !pool->start_fault) {
         struct slot *slot = &pool->slots[pool->slot_count];
@@ -258,6 +263,8 @@ void pool_stop(struct pool *pool) {
         g_thread_join(pool->slots[i].thread);
     for (int i = 0; i < pool->slot_count; i++)
         close(pool->slots[i].wake_fd);
+    if (pool->timing_lock >= 0)
+        close(pool->timing_lock);
     g_bytes_unref(pool->hello);
     g_free(pool->start_fault);
     g_free(pool->slots);

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,12 +19,24 @@ char *worker_program(void) {
     return g_build_filename(folder, "assay-worker", NULL);
 }
 
+int worker_timing_lock(void) {
+    int file = memfd_create("assay-timing", MFD_CLOEXEC);
+    if (file < 0)
+        return -1;
+    int clear_of_a_workers_own = fcntl(file, F_DUPFD_CLOEXEC, WORKER_TIMING_LOCK_FD + 1);
+    close(file);
+    return clear_of_a_workers_own;
+}
+
 /* In a process group of its own, a worker is out of reach of the terminal's interrupt. */
-static int spawn_with_socket(const char *program, int socket, pid_t *pid) {
+static int spawn_with_socket(const char *program, int socket, int timing_lock, pid_t *pid) {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, socket, WORKER_SOCKET_FD);
-    posix_spawn_file_actions_addclosefrom_np(&files, WORKER_SOCKET_FD + 1);
+    /* Opened anew, since descriptors that are merely copied share one flock. */
+    g_autofree char *lock_path = g_strdup_printf("/proc/self/fd/%d", timing_lock);
+    posix_spawn_file_actions_addopen(&files, WORKER_TIMING_LOCK_FD, lock_path, O_RDONLY, 0);
+    posix_spawn_file_actions_addclosefrom_np(&files, WORKER_TIMING_LOCK_FD + 1);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
     sigset_t none, all;
@@ -41,11 +54,11 @@ static int spawn_with_socket(const char *program, int socket, pid_t *pid) {
     return error;
 }
 
-int worker_spawn(const char *program, struct worker_process *process) {
+int worker_spawn(const char *program, int timing_lock, struct worker_process *process) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return errno;
-    int error = spawn_with_socket(program, ends[1], &process->pid);
+    int error = spawn_with_socket(program, ends[1], timing_lock, &process->pid);
     close(ends[1]);
     if (error)
         close(ends[0]);

@@ -11,8 +11,11 @@ struct worker_process {
 /* The program beside this one, for g_free. */
 char *worker_program(void);
 
+/* The file that workers lock while they time a kernel; or -1 and errno. */
+int worker_timing_lock(void);
+
 /* Returns 0 or an errno. */
-int worker_spawn(const char *program, struct worker_process *process);
+int worker_spawn(const char *program, int timing_lock, struct worker_process *process);
 
 /* Ends the worker and what it started. Returns how it ended ("exited with status 1"), for g_free. */
 char *worker_end(const struct worker_process *process);

@@ -57,6 +57,10 @@ struct queue *queue_new(struct store *store, const struct limits *limits, queue_
     return g_memdup2(&queue, sizeof queue);
 }
 
+struct store *queue_store(const struct queue *queue) {
+    return queue->store;
+}
+
 void queue_free(struct queue *queue) {
     g_hash_table_unref(queue->held);
     g_queue_clear_full(&queue->ready, task_unref);
@@ -151,6 +155,7 @@ bool queue_submit_linked(struct queue *queue, const struct request *request, GBy
         .submitted_at = now_in_milliseconds(),
         .request = g_bytes_ref(text),
         .targets = g_strdupv((char **)request->targets),
+        .has_commit = request->name && request->commit,
     });
     /* An id starts with the time, so that inserts touch only the end of its index. */
     g_snprintf(id, JOB_ID_LENGTH + 1, "%011" PRIx64 "%013" PRIx64, task->job.submitted_at,

@@ -33,6 +33,7 @@ typedef void queue_settled(void *context, const char *id);
 struct queue *queue_new(struct store *store, const struct limits *limits, queue_settled *settled,
                         void *context);
 void queue_free(struct queue *queue);
+struct store *queue_store(const struct queue *queue);
 
 /* False if the queue is full. `request`, read from `text`, must last until `stored` is called. */
 bool queue_submit(struct queue *queue, const struct request *request, GBytes *text,

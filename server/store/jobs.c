@@ -53,6 +53,11 @@ void jobs_insert(struct db *db, const struct job_record *job, const struct reque
     const cJSON *label = NULL;
     cJSON_ArrayForEach (label, request->labels)
         db_run(db, "INSERT INTO labels VALUES (?, ?, ?)", "itt", job->seq, label->string, label->valuestring);
+    db_run(db, "INSERT INTO submission_recorder VALUES (?)", "i", job->seq);
+}
+
+static void record_ending(struct db *db, const char *id) {
+    db_run(db, "INSERT INTO ending_recorder SELECT seq FROM jobs WHERE id = ?", "t", id);
 }
 
 bool jobs_finish(struct db *db, const struct job_record *job, const struct outcome *outcome) {
@@ -75,19 +80,23 @@ bool jobs_finish(struct db *db, const struct job_record *job, const struct outco
         db_run(db, "INSERT OR REPLACE INTO artifacts VALUES (?, ?, ?, ?)", "ittb", job->seq, artifact->target,
                artifact->name, artifact->body);
     }
+    record_ending(db, job->id);
     return true;
 }
 
 bool jobs_cancel(struct db *db, const char *id) {
-    return db_run(db,
-                  "UPDATE jobs SET state = 'cancelled', finished_at = ? WHERE id = ? AND state = 'queued'",
-                  "it", now_in_milliseconds(), id);
+    if (!db_run(db, "UPDATE jobs SET state = 'cancelled', finished_at = ? WHERE id = ? AND state = 'queued'",
+                "it", now_in_milliseconds(), id))
+        return false;
+    record_ending(db, id);
+    return true;
 }
 
 bool jobs_load_next(struct db *db, int64_t seq, struct job_record *job) {
     sqlite3_stmt *row = db_rows(db,
                                 "SELECT seq, id, seed, submitted_at, body, (SELECT group_concat(target, ' ')"
-                                "  FROM (SELECT target FROM results WHERE job = seq ORDER BY position))"
+                                "  FROM (SELECT target FROM results WHERE job = seq ORDER BY position)),"
+                                " name IS NOT NULL AND commit_id IS NOT NULL"
                                 " FROM jobs JOIN requests ON job = seq"
                                 " WHERE state = 'queued' AND seq > ? ORDER BY seq LIMIT 1",
                                 "i", seq);
@@ -99,6 +108,7 @@ bool jobs_load_next(struct db *db, int64_t seq, struct job_record *job) {
     job->submitted_at = sqlite3_column_int64(row, 3);
     job->request = db_column_bytes(row, 4);
     job->targets = g_strsplit(db_column_text(row, 5), " ", -1);
+    job->has_commit = sqlite3_column_int(row, 6);
     sqlite3_reset(row);
     return true;
 }

@@ -15,6 +15,7 @@ struct job_record {
     int64_t submitted_at;
     GBytes *request;
     GStrv targets;
+    bool has_commit; /* and a name, so it may have a baseline */
 };
 
 struct result {

@@ -1,6 +1,7 @@
 #include "server/store/store.h"
 
 #include "server/embedded.h"
+#include "server/store/sets.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -80,6 +81,8 @@ static const char *prepare_file(struct store *store, bool scratch) {
     db_script(db, scratch ? "PRAGMA synchronous = OFF" : "PRAGMA synchronous = FULL");
     db_script(db,
               "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216; PRAGMA foreign_keys = ON");
+    if (db->status == SQLITE_OK)
+        sets_define_functions(db);
     if (migrate(db, version) < version)
         return "a newer version of Assay wrote it";
     return db->status == SQLITE_OK ? NULL : sqlite3_errstr(db->status);

@@ -5,7 +5,19 @@
 
 #include "server/store/db.h"
 
-/* In order of how much each is likely to narrow a list. */
+#define SQL_TIME(milliseconds) "strftime('%Y-%m-%dT%H:%M:%fZ', " milliseconds " / 1000.0, 'unixepoch')"
+
+/* The JSON of a list, {MEMBER: [...], "next": CURSOR}. Offer it rows newest first, up to one over the limit.
+ */
+struct page {
+    GString *text;
+    int64_t room, last;
+};
+
+struct page page_start(const char *member, int64_t limit);
+bool page_admit(struct page *page, int64_t cursor); /* if so, the caller appends the row to `text` */
+GBytes *page_end(struct page *page);
+
 enum job_filter {
     FILTER_COMMIT,
     FILTER_NAME,
@@ -17,6 +29,8 @@ enum job_filter {
     FILTER_TARGET,
     FILTER_COUNT
 };
+
+extern const char *const filter_names[FILTER_COUNT];
 
 struct job_query {
     const char *filters[FILTER_COUNT]; /* NULL: any */

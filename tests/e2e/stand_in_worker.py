@@ -3,6 +3,7 @@
 It logs to the file `events` beside it, and will not start while a file `broken` is there.
 """
 
+import fcntl
 import json
 import os
 import select
@@ -11,7 +12,8 @@ import struct
 import sys
 import time
 
-HELLO, JOB, CANCEL, ARTIFACT, RESULT, DONE = range(1, 7)
+HELLO, JOB, CANCEL, ARTIFACT, RESULT, DONE, BASELINE = range(1, 8)
+TIMING_LOCK = 4
 FOLDER = os.path.dirname(sys.argv[0])
 
 
@@ -66,6 +68,13 @@ class Job:
                 log("cancel")
                 self.targets = []
 
+    def lock(self):
+        try:
+            fcntl.flock(TIMING_LOCK, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            log("lock taken")
+        except BlockingIOError:
+            log("lock busy")
+
     def hang(self, seconds=120):
         time.sleep(seconds)
 
@@ -84,6 +93,9 @@ def main():
     send(HELLO, json.dumps({"llvm": "0.1.2", "machine": "stand-in", "targets": targets}).encode())
     while True:
         kind, payload = receive()
+        if kind == BASELINE:
+            head, _, code = payload.partition(b"\0")
+            log("baseline " + json.dumps({**json.loads(head), "code": code.decode()}))
         if kind == JOB:
             Job(payload).run()
 

@@ -227,5 +227,5 @@ def test_every_documented_route_and_parameter_exists(scripted):
         assert set(re.findall(r"\w+", scripted.call("PUT", path).headers["Allow"].lower())) == methods
         for method in methods:
             parameters = [p for p in operations[method].get("parameters", []) if p.get("in") == "query"]
-            query = "&".join(f"{parameter['name']}=" for parameter in parameters)
+            query = "&".join(f"{p['name']}={'x' if p.get('required') else ''}" for p in parameters)
             assert scripted.call(method.upper(), f"{path}?{query}", script()).status in (200, 202)

@@ -1,0 +1,152 @@
+-- What lists and history read, kept up in the transaction that changes a job. Each "recorder" view is a
+-- procedure: inserting a job's seq runs its trigger. The server calls them, and so does the end of this file.
+
+-- Lists: the jobs that pass each filter, as bitmaps. server/store/sets.c has with_job and block_of.
+CREATE TABLE job_sets (
+    term  TEXT NOT NULL, -- FILTER=VALUE
+    block INTEGER NOT NULL,
+    bits  BLOB NOT NULL,
+    UNIQUE (term, block)
+) STRICT;
+
+DROP INDEX jobs_by_verdict;
+DROP INDEX jobs_by_name;
+DROP INDEX jobs_by_branch;
+DROP INDEX jobs_by_repository;
+DROP INDEX labels_by_text;
+DROP INDEX results_by_target;
+
+CREATE VIEW term_recorder (job, term) AS SELECT 0, '' WHERE 0;
+CREATE TRIGGER record_term INSTEAD OF INSERT ON term_recorder WHEN new.term IS NOT NULL BEGIN
+    INSERT INTO job_sets VALUES (new.term, block_of(new.job), with_job(NULL, new.job))
+    ON CONFLICT DO UPDATE SET bits = with_job(bits, new.job);
+END;
+
+CREATE VIEW submission_recorder (job) AS SELECT 0 WHERE 0;
+CREATE TRIGGER record_submission INSTEAD OF INSERT ON submission_recorder BEGIN
+    INSERT INTO term_recorder
+    SELECT seq, 'name=' || name FROM jobs WHERE seq = new.job UNION ALL
+    SELECT seq, 'repository=' || repository FROM jobs WHERE seq = new.job UNION ALL
+    SELECT seq, 'branch=' || branch FROM jobs WHERE seq = new.job UNION ALL
+    SELECT seq, 'commit=' || commit_id FROM jobs WHERE seq = new.job UNION ALL
+    SELECT job, 'target=' || target FROM results WHERE job = new.job UNION ALL
+    SELECT job, 'label=' || name || '=' || value FROM labels WHERE job = new.job;
+END;
+
+-- History. A repository or branch that a job does not name is ''.
+CREATE TABLE branches (
+    id         INTEGER PRIMARY KEY,
+    repository TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    last_job   INTEGER NOT NULL,
+    UNIQUE (repository, name)
+) STRICT;
+
+CREATE INDEX branches_by_last_job ON branches (last_job);
+
+CREATE TABLE commits (
+    branch    INTEGER NOT NULL,
+    commit_id TEXT NOT NULL,
+    first_job INTEGER NOT NULL,
+    PRIMARY KEY (commit_id, branch)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX commits_in_order ON commits (branch, first_job);
+
+-- Tallies and tracks take each result twice: under its machine and LLVM, and `pooled`, with '' for both.
+-- So a query that names neither costs the same however many there have been.
+CREATE TABLE tallies (
+    branch  INTEGER NOT NULL,
+    pooled  INTEGER NOT NULL,
+    target  TEXT NOT NULL,
+    verdict TEXT NOT NULL,
+    machine TEXT NOT NULL,
+    llvm    TEXT NOT NULL,
+    results INTEGER NOT NULL,
+    slower  INTEGER NOT NULL,
+    PRIMARY KEY (branch, pooled, target, verdict, machine, llvm)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE tracks (
+    id      INTEGER PRIMARY KEY,
+    branch  INTEGER NOT NULL,
+    pooled  INTEGER NOT NULL,
+    name    TEXT NOT NULL,
+    target  TEXT NOT NULL,
+    machine TEXT NOT NULL,
+    llvm    TEXT NOT NULL,
+    UNIQUE (branch, pooled, name, target, machine, llvm)
+) STRICT;
+
+-- With the verdict in the key, the last result that differs from today's is a few seeks away.
+CREATE TABLE points (
+    track   INTEGER NOT NULL,
+    verdict TEXT NOT NULL,
+    point   INTEGER NOT NULL, -- a row of results: job * 256 + position
+    PRIMARY KEY (track, verdict, point)
+) STRICT, WITHOUT ROWID;
+
+-- Passing machine code that later commits may be timed against.
+CREATE TABLE baselines (
+    repository TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    target     TEXT NOT NULL,
+    processor  TEXT NOT NULL, -- the machine, less its host name
+    job        INTEGER NOT NULL,
+    branch     INTEGER NOT NULL,
+    PRIMARY KEY (repository, name, target, processor, job)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX baselines_by_branch ON baselines (branch, name, target, processor, job);
+
+CREATE VIEW point_recorder (branch, pooled, name, target, machine, llvm, verdict, point, slower) AS
+SELECT 0, 0, '', '', '', '', '', 0, 0 WHERE 0;
+CREATE TRIGGER record_point INSTEAD OF INSERT ON point_recorder BEGIN
+    INSERT INTO tallies
+    VALUES (new.branch, new.pooled, new.target, new.verdict, new.machine, new.llvm, 1, new.slower)
+    ON CONFLICT DO UPDATE SET results = results + 1, slower = slower + new.slower;
+    INSERT INTO tracks (branch, pooled, name, target, machine, llvm)
+    SELECT new.branch, new.pooled, new.name, new.target, new.machine, new.llvm WHERE new.name != ''
+    ON CONFLICT DO NOTHING;
+    INSERT INTO points SELECT id, new.verdict, new.point FROM tracks
+    WHERE (branch, pooled, name, target, machine, llvm) =
+          (new.branch, new.pooled, new.name, new.target, new.machine, new.llvm);
+END;
+
+CREATE VIEW history_recorder (job, repository, branch, name, commit_id, machine, llvm) AS
+SELECT 0, '', '', '', '', '', '' WHERE 0;
+CREATE TRIGGER record_history INSTEAD OF INSERT ON history_recorder BEGIN
+    INSERT INTO branches (repository, name, last_job) VALUES (new.repository, new.branch, new.job)
+    ON CONFLICT DO UPDATE SET last_job = max(last_job, new.job);
+
+    INSERT INTO commits SELECT id, new.commit_id, new.job FROM branches
+    WHERE (repository, name) = (new.repository, new.branch) AND new.commit_id != ''
+    ON CONFLICT DO UPDATE SET first_job = new.job WHERE new.job < first_job;
+
+    INSERT INTO point_recorder
+    SELECT b.id, pooled, new.name, target, iif(pooled, '', new.machine), iif(pooled, '', new.llvm), verdict,
+           job * 256 + position, summary ->> '$.timing.comparison.slower' IS 1
+    FROM branches b CROSS JOIN results CROSS JOIN (SELECT 0 AS pooled UNION ALL SELECT 1)
+    WHERE (b.repository, b.name) = (new.repository, new.branch) AND job = new.job;
+
+    INSERT INTO baselines
+    SELECT new.repository, new.name, target, substr(new.machine, instr(new.machine, '(')), job, b.id
+    FROM branches b CROSS JOIN results r
+    WHERE (b.repository, b.name) = (new.repository, new.branch) AND job = new.job AND verdict = 'pass'
+      AND new.name != '' AND new.commit_id != '' AND summary ->> '$.info.code_hash' IS NOT NULL
+      AND EXISTS (SELECT 1 FROM artifacts a WHERE (a.job, a.target, a.name) = (r.job, r.target, 'kernel.o'));
+END;
+
+CREATE VIEW ending_recorder (job) AS SELECT 0 WHERE 0;
+CREATE TRIGGER record_ending INSTEAD OF INSERT ON ending_recorder BEGIN
+    INSERT INTO term_recorder
+    SELECT seq, 'state=' || state FROM jobs WHERE seq = new.job UNION ALL
+    SELECT seq, 'verdict=' || verdict FROM jobs WHERE seq = new.job;
+
+    INSERT INTO history_recorder
+    SELECT seq, coalesce(repository, ''), coalesce(branch, ''), name, commit_id, machine, llvm
+    FROM jobs WHERE seq = new.job AND state = 'done' AND baseline;
+END;
+
+INSERT INTO submission_recorder SELECT seq FROM jobs;
+INSERT INTO ending_recorder SELECT seq FROM jobs WHERE state != 'queued';
