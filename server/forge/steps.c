@@ -61,7 +61,7 @@ static void apply_turn(struct write *write, struct db *db) {
 
 static enum run_step end_early(struct turn *turn, enum run_state state, const char *why) {
     turn->run.state = state;
-    turn->run.description = turn->run.error = why;
+    turn->run.description = why;
     return STEP_REPORT;
 }
 
@@ -177,8 +177,7 @@ static void take_turn(struct turn *turn) {
         stepper->fetched_for = run->seq;
     }
     client_clear_fault(stepper->client);
-    if (g_strcmp0(run->error, run->description) != 0)
-        run->error = NULL; /* it was the forge's, in the last attempt */
+    run->error = NULL;
     enum run_step next = steps[run->step](turn);
     if (stepper->client->fault && g_atomic_int_get(stepper->client->stopping) &&
         !stepper->client->rate_limited)
@@ -186,7 +185,7 @@ static void take_turn(struct turn *turn) {
     if (stepper->client->fault)
         next = back_off(turn);
     if (next != run->step)
-        run->attempts = 0;
+        run->attempts = run->due_at = 0;
     if (next > STEP_READ && stepper->fetched_for == run->seq)
         client_forget(stepper->client);
     run->step = next;

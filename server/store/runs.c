@@ -41,7 +41,8 @@ static int column_choice(sqlite3_stmt *row, int column, const char *const *names
     return index;
 }
 
-/* A run's last job ends last, as a rule, so the search for an unfinished one starts there. */
+/* A run's last job ends last, as a rule, so the search for an unfinished one starts there.
+ * Runs of one commit take turns, or a status that was held up could replace a later one. */
 bool runs_load_next(struct db *db, const char *hook, struct arena *arena, struct run *run) {
     sqlite3_stmt *row = db_rows(
         db,
@@ -51,6 +52,8 @@ bool runs_load_next(struct db *db, const char *hook, struct arena *arena, struct
         " FROM hook_runs r WHERE hook = ?1 AND step != 'done' AND (step != 'judge' OR"
         "  (SELECT 1 FROM hook_jobs h CROSS JOIN jobs j ON j.seq = h.job"
         "   WHERE run = r.seq AND j.state = 'queued' ORDER BY h.seq DESC) IS NULL)"
+        "  AND NOT EXISTS (SELECT 1 FROM hook_runs WHERE commit_id = r.commit_id"
+        "   AND repository = r.repository AND hook = ?1 AND seq < r.seq AND step != 'done')"
         " ORDER BY max(due, ?2), seq LIMIT 1",
         "ti", hook, now_in_milliseconds());
     if (!db_next(db, row))
@@ -126,7 +129,9 @@ GBytes *view_runs(struct db *db, const char *commit, const char *repository) {
         "SELECT json_object('runs', json_group_array(json_object('hook', hook, 'repository', repository,"
         "  'commit', commit_id, 'branch', branch, 'pull_request', nullif(pull_request, 0),"
         "  'fork', json(iif(base_branch IS NULL, 'false', 'true')), 'base_commit', base_commit,"
-        "  'state', state, 'description', description, 'error', error,"
+        "  'state', state, 'description', description, 'error', coalesce(error, (SELECT description"
+        "   FROM (SELECT count(*) = 0 OR count(job) < count(*) AS cut_short FROM hook_jobs WHERE run = r.seq)"
+        "   WHERE cut_short AND state IN ('failure', 'error'))),"
         "  'finished', json(iif(step = 'done', 'true', 'false')),"
         "  'received_at', strftime('%Y-%m-%dT%H:%M:%fZ', received_at / 1000.0, 'unixepoch'),"
         "  'jobs', json((SELECT json_group_array(id) FROM (SELECT j.id FROM hook_jobs h"
