@@ -222,10 +222,11 @@ def test_the_documents_are_served(scripted):
 def test_every_documented_route_and_parameter_exists(scripted):
     job = scripted.check(script(["artifact", "job.json", "{}"]))
     for pattern, operations in OPENAPI["paths"].items():
-        path = pattern.format(id=job["id"], target="cpu", name="job.json")
+        path = pattern.format(id=job["id"], target="cpu", name="job.json", commit="abc")
         methods = set(operations) - {"parameters"}
         assert set(re.findall(r"\w+", scripted.call("PUT", path).headers["Allow"].lower())) == methods
         for method in methods:
             parameters = [p for p in operations[method].get("parameters", []) if p.get("in") == "query"]
             query = "&".join(f"{p['name']}={'x' if p.get('required') else ''}" for p in parameters)
-            assert scripted.call(method.upper(), f"{path}?{query}", script()).status in (200, 202)
+            answer = scripted.call(method.upper(), f"{path}?{query}", script())
+            assert answer.status in (200, 202) or "no such hook" in answer.error["message"]

@@ -27,6 +27,8 @@ EVERY_FIELD = script(
     timing={"args": {"n": 8}},
     commit="abc",
     branch="main",
+    repository="owner/name",
+    baseline=False,
     labels={"équipe": "a=b"},
 )
 
@@ -34,7 +36,7 @@ EVERY_FIELD = script(
 def test_every_field_is_accepted(scripted):
     assert [set(s["properties"]) for s in SCHEMAS.values() if s["title"] == "Request"] == [set(EVERY_FIELD)]
     job = scripted.check(EVERY_FIELD)
-    for field in ("name", "targets", "commit", "branch", "labels"):
+    for field in ("name", "targets", "repository", "commit", "branch", "baseline", "labels"):
         assert job[field] == EVERY_FIELD[field]
     assert job["seed"] == str(2**64 - 1)
     assert job["results"][0]["info"]["seed"] == 2**64 - 1
