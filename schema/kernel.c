@@ -1,4 +1,5 @@
 /* A request's `kernel` and `reference`: one row for each kind. */
+#include "schema/map.h"
 #include "schema/reader.h"
 
 #include <string.h>
@@ -29,19 +30,23 @@ static const struct field llvm_fields[] = {
     {0},
 };
 
+static bool read_llvm(struct reader *reader, const cJSON *json, void *out) {
+    return read_fields(reader, json, llvm_fields, out);
+}
+
 static const struct kind {
     const char *name;
-    const struct field *fields; /* NULL: the name is reserved */
+    read_function *read; /* into a struct kernel_spec; NULL: the name is reserved */
 } kinds[] = {
-    {"llvm", llvm_fields},   {"map", NULL},    {"reduce", NULL}, {"decode", NULL},
-    {"rotate_reduce", NULL}, {"matvec", NULL}, {"loops", NULL},
+    {"llvm", read_llvm},     {"map", read_map}, {"reduce", read_reduce}, {"decode", NULL},
+    {"rotate_reduce", NULL}, {"matvec", NULL},  {"loops", NULL},
 };
 
 static bool read_kind(struct reader *reader, const cJSON *json, void *out) {
     int *index = out;
     if (!READ_CHOICE(reader, json, "kind", kinds, index))
         return false;
-    return kinds[*index].fields ||
+    return kinds[*index].read ||
            refuse(reader, "unavailable", "kernels of kind \"%s\" are not available in this version of Assay",
                   kinds[*index].name);
 }
@@ -52,6 +57,8 @@ bool read_kernel(struct reader *reader, const cJSON *json, void *out) {
     /* Without a kind, the first kind's fields serve to say what is misspelt or missing. */
     int index = 0;
     const cJSON *kind = json_member(json, "kind");
-    return (!kind || read_child(reader, kind, 0, read_kind, &index)) &&
-           read_fields(reader, json, kinds[index].fields, kernel);
+    if (kind && !read_child(reader, kind, 0, read_kind, &index))
+        return false;
+    kernel->kind = kinds[index].name;
+    return kinds[index].read(reader, json, kernel);
 }

@@ -9,6 +9,7 @@
     X(body_bytes, 32 << 20, "one HTTP request body")                          \
     X(json_values, 1 << 20, "JSON values in one request")                     \
     X(lanes, 4096, "lanes of a vector, or scalars in an aggregate value")     \
+    X(terms, 4096, "names, numbers and operations in one expression")         \
     X(integer_bits, 4096, "width of an integer")                              \
     X(global_bytes, 16 << 20, "all globals of a module")                      \
     X(stack_bytes, 16 << 20, "live allocas of one input")                     \

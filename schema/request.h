@@ -15,7 +15,8 @@ struct kernel_spec {
     const char *kind;
     const char *source;   /* llvm: NULL for a reference in the kernel's module */
     const char *function; /* llvm: without its @; NULL for the default */
-    const cJSON *json;    /* the whole object, for the other kinds */
+    const cJSON *json;    /* the whole object */
+    const void *details;  /* the other kinds: what their reader made of it */
 };
 
 enum access { ACCESS_INOUT, ACCESS_IN, ACCESS_OUT, ACCESS_SCRATCH };

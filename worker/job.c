@@ -130,13 +130,17 @@ static bool build_stages(struct compilation *c, struct problem *problem) {
     if (!(stages->target = c->target = target_open(job, problem)))
         return false;
     cJSON_AddStringToObject(c->check.result, "executor", c->target->executor);
+    c->subject.info = json_member(c->check.result, "info");
     if (!front_build(c->target, &c->subject, problem) ||
         !(stages->interface = interface_build(c->target, &c->subject, problem)) ||
         !send_module(job, "lowered.ll", c->subject.kernel, problem) ||
         !(stages->reference = open_oracle(c, c->subject.reference, ROLE_REFERENCE, problem)))
         return false;
     stages->separate_reference = c->subject.separate_reference;
-    if (stages->separate_reference && !add_stage(c, STAGE_KERNEL, c->subject.kernel, problem))
+    if (stages->separate_reference && !add_stage(c, STAGE_KERNEL, c->subject.submitted, problem))
+        return false;
+    if (c->subject.kernel != c->subject.submitted &&
+        !add_stage(c, STAGE_LOWERING, c->subject.kernel, problem))
         return false;
     if (!(c->optimized = optimize_copy(c->target, c->subject.kernel, job->request->passes, problem)) ||
         !send_module(job, "optimized.ll", c->optimized, problem))
@@ -249,8 +253,13 @@ cJSON *job_run(const struct job *job) {
     else
         check_give_up(&c.check, &problem);
     if (!built && problem.verdict == VERDICT_FAIL) {
-        cJSON_AddStringToObject(c.check.result, "stage", stage_names[STAGE_OPTIMIZER]);
-        cJSON_AddStringToObject(c.check.result, "reason", reason_names[REASON_COMPILER_CRASH]);
+        const struct refutation *refutation = &c.subject.refutation;
+        cJSON_AddStringToObject(c.check.result, "stage",
+                                stage_names[refutation->found ? STAGE_KERNEL : STAGE_OPTIMIZER]);
+        cJSON_AddStringToObject(c.check.result, "reason",
+                                reason_names[refutation->found ? refutation->reason : REASON_COMPILER_CRASH]);
+        if (refutation->counterexample)
+            cJSON_AddItemToObject(c.check.result, "counterexample", refutation->counterexample);
     }
     add_spent(&c.check);
     g_free(c.check.tally.first_skipped);

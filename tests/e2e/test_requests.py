@@ -58,7 +58,7 @@ def refusal(service, request):
         ({"kernel": {"source": ""}}, "/kernel/kind", "required"),
         ({"kernel": {"kind": "llvm"}}, "/kernel/source", "required"),
         ({"kernel": {"kind": "lvm"}}, "/kernel/kind", 'did you mean "llvm"'),
-        ({"kernel": {"inputs": {}, "kind": "map"}}, "/kernel/kind", "not available in this version"),
+        ({"kernel": {"inputs": {}, "kind": "map"}}, "/kernel/inputs", "1 to 16 inputs"),
         ({"reference": {"kind": "llvm", "func": "f"}}, "/reference/func", '"function"'),
         ({"name": None}, "/name", "a string"),
         ({"name": "n" * 513}, "/name", "512"),

@@ -1,6 +1,7 @@
 /* Inputs that the request gives, and what it expects of them. */
 #include "common/json.h"
 #include "worker/check/check.h"
+#include "worker/check/kinds.h"
 #include "worker/check/report.h"
 
 #include <inttypes.h>
@@ -135,6 +136,7 @@ static bool build_case(struct check *check, struct inputs *one, const cJSON *arg
     for (int i = 0; i < interface->signature.buffer_count; i++)
         if (interface->plans[i].contents == CONTENTS_GARBAGE)
             inputs_fill_usual_garbage(one, i, 0);
+    kinds_fill(check->generator, one, 0, true);
     cJSON_ArrayForEach (value, args) {
         int buffer = interface_find_buffer(interface, value->string);
         g_autofree char *own_path = g_strdup_printf("%s/%s", path, value->string);
@@ -142,7 +144,7 @@ static bool build_case(struct check *check, struct inputs *one, const cJSON *arg
             !set_buffer(one, buffer, batch_row(&one->batch, buffer, 0), NULL, value, own_path, problem))
             return false;
     }
-    return true;
+    return kinds_validate(one, 0, path, problem);
 }
 
 /* The reference's evaluation with the expected values in place of its own, so that they get its freedom. */

@@ -1,6 +1,7 @@
 /* Every input in turn: the scalars count like an odometer, and under each of their readings so do
  * the buffers' elements. With poison_inputs, poison is one more digit. */
 #include "worker/check/generate.h"
+#include "worker/check/kinds.h"
 
 static uint64_t times(uint64_t a, uint64_t b) {
     uint64_t product = 0;
@@ -120,7 +121,10 @@ bool enumerate(struct generator *generator, struct inputs *inputs, uint32_t most
     }
     if (!generate_buffers(generator, inputs, STYLE_UNIFORM, STYLE_UNIFORM, problem))
         return false;
-    for (uint32_t input = 0; has_buffers && input < batch->count; input++)
+    for (uint32_t input = 0; has_buffers && input < batch->count; input++) {
         write_contents(inputs, input, numbers[input]);
+        if (!kinds_validate(inputs, input, NULL, NULL))
+            kinds_fill(generator, inputs, input, false);
+    }
     return true;
 }

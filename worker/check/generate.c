@@ -1,5 +1,7 @@
 #include "worker/check/generate.h"
 
+#include "worker/check/kinds.h"
+
 /* Inputs next to each other share a mood: one style for everything, one for each parameter, or none. */
 enum { MOOD_INPUTS = 32, FIRST_MOOD_INPUTS = 4, SHORT_BUFFER = 4 };
 
@@ -228,6 +230,7 @@ bool generate_buffers(struct generator *generator, struct inputs *inputs, enum s
                                         own_style(drawing, scalar_is_float(type) ? float_mood : mood));
             fill_buffer(generator, inputs, i, input, style, integers == STYLE_COUNT && floats == STYLE_COUNT);
         }
+        kinds_fill(generator, inputs, input, false);
     }
     return true;
 }
@@ -247,6 +250,10 @@ bool generate_random(struct generator *generator, struct inputs *inputs, uint32_
         generate_scalars(generator, inputs, STYLE_COUNT, STYLE_COUNT);
         return true;
     }
+    /* Marked sizes follow the first round, in which most faults show on smaller inputs. */
+    if (ahead->batch.count && generator->handed_out == ahead->batch.count &&
+        kinds_next_marks(generator, inputs, most))
+        return generate_buffers(generator, inputs, STYLE_COUNT, STYLE_COUNT, problem);
     if (generator->handed_out == ahead->batch.count) {
         ahead->batch.count = MIN(most, ahead->batch.capacity);
         generator->handed_out = 0;

@@ -12,7 +12,7 @@ struct generator {
     /* Scalars are drawn ahead and handed out by size, so that the inputs of a column loop alike. */
     struct inputs *ahead;
     struct ranked *ranking;
-    uint32_t handed_out;
+    uint32_t handed_out, marks_done;
     uint64_t *digits;  /* of the next input of an enumeration, one for each leaf */
     uint64_t contents; /* and the number of its buffers' contents */
     bool enumerated;

@@ -1,6 +1,7 @@
 /* Pairs the two functions' parameters, names them, and gives each scalar its domain. */
 #include "worker/check/interface.h"
 
+#include "worker/check/kinds.h"
 #include "worker/check/launch.h"
 #include "worker/check/reach.h"
 #include "worker/ir.h"
@@ -176,6 +177,8 @@ static bool apply_args(struct interface *interface, const struct target *target,
         if (index >= 0)
             specs[index] = spec;
     }
+    if (!kinds_complete_args(interface, specs, problem))
+        return false;
     for (int i = 0; i < signature->parameter_count; i++)
         if (!(signature->parameters[i].buffer < 0
                   ? add_scalars(interface, i, specs[i], problem)
@@ -189,7 +192,7 @@ struct interface *interface_build(const struct target *target, const struct subj
     struct arena *arena = target->job->arena;
     struct interface *interface = ARENA_NEW(arena, struct interface, 1);
     *interface = (struct interface){arena, target->job->limits, .kernel = subject->kernel,
-                                    .reference = subject->reference};
+                                    .reference = subject->reference, .generated = subject->generated};
     unsigned count = LLVMCountParams(subject->kernel);
     if (count != LLVMCountParams(subject->reference)) {
         problem_set(problem, VERDICT_INVALID, "the kernel has %u parameters but the reference has %u", count,

@@ -32,7 +32,9 @@ struct interface {
     struct domain **domains; /* for each input leaf */
     bool *sizes;             /* for each input leaf: some extent depends on it */
     struct buffer_plan *plans;
-    struct launching *launching; /* NULL without a GPU kernel */
+    struct launching *launching;        /* NULL without a GPU kernel */
+    struct generated *const *generated; /* as in struct subject */
+    GArray *marks;                      /* sizes that those kinds want tried */
     bool has_pointers;
     bool sizes_assumed; /* a size had no range, so Assay chose one */
 };

@@ -1,6 +1,9 @@
 #include "worker/check/stages.h"
 
+#include "worker/check/kinds.h"
 #include "worker/check/report.h"
+
+#include <math.h>
 
 /* Machine code is never this much slower than one IR instruction, libm and wide division included. */
 #define SECONDS_PER_STEP 1e-6
@@ -99,21 +102,56 @@ static void note_limits(struct stages *stages, const char *who, const struct inp
 const struct evaluation *stages_run_reference(struct stages *stages, const struct inputs *inputs,
                                               uint32_t layout) {
     int64_t since = g_get_monotonic_time();
+    uint8_t endings[BATCH_MOST_INPUTS];
     const struct evaluation *expected =
         oracle_run(stages->reference, &inputs->batch,
-                   (struct oracle_options){.layout = layout, .step_limit = stages->step_limit});
+                   (struct oracle_options){kinds_leave_out(inputs, endings), .layout = layout,
+                                           .step_limit = stages->step_limit});
     note_limits(stages, "the reference", inputs, expected);
     stages_spend(stages, SPENT_ORACLE, &since);
     return expected;
 }
 
-static bool find(struct finding *finding, enum stage stage, const struct evaluation *actual,
-                 const struct finding *like) {
+/* The emulator rounds some instructions better than hardware need, or the other way. A float that is only a
+ * few places off after one of them may be right on a card, so it is noted and the search goes on. */
+static bool may_be_approximation(struct stages *stages, const struct finding *finding) {
+    enum { PLACES = 4 };
+    const struct target_family *family = stages->target->family;
+    const struct comparison *comparison = &finding->comparison;
+    struct output output = finding->difference.output;
+    if (finding->stage != STAGE_CODEGEN || !family->approximation || !finding->difference.in_output ||
+        !scalar_is_float(output.type))
+        return false;
+    const char *instruction = family->approximation(stages->executable->code);
+    const struct float_format *format = float_format_of(output.type);
+    double values[2];
+    for (int i = 0; i < 2; i++) {
+        NUMBER(bits);
+        output_read(comparison->inputs, i ? comparison->actual : comparison->expected, output, finding->input,
+                    PLANE_DATA, bits);
+        values[i] = float_to_double(format, mpz_get_ui(bits));
+    }
+    double gap = fabs(values[0] - values[1]);
+    if (!instruction || !isfinite(gap) || gap == 0 ||
+        gap > output_allowance(comparison, output, finding->input) + PLACES * float_ulp(format, values[0]))
+        return false;
+    g_autofree char *arguments = report_scalars(comparison->inputs, finding->input);
+    if (stages->limit.verdict == VERDICT_PASS)
+        problem_set(&stages->limit, VERDICT_INCONCLUSIVE,
+                    "the machine code gives %.17g for %.17g%s%s; it ran %s, whose last bits may differ on "
+                    "hardware, so only a card can tell. A `tolerance` can allow the difference",
+                    values[1], values[0], *arguments ? "," : "", arguments, instruction);
+    return true;
+}
+
+static bool find(struct stages *stages, struct finding *finding, enum stage stage,
+                 const struct evaluation *actual, const struct finding *like) {
     finding->stage = stage;
     finding->way = NULL;
     finding->comparison.actual = actual;
     finding->input = compare_batch(&finding->comparison, 0, &finding->difference);
-    while (finding->input != NO_INPUT && like && finding->difference.reason != like->difference.reason)
+    while (finding->input != NO_INPUT && ((like && finding->difference.reason != like->difference.reason) ||
+                                          may_be_approximation(stages, finding)))
         finding->input = compare_batch(&finding->comparison, finding->input + 1, &finding->difference);
     return finding->input != NO_INPUT;
 }
@@ -146,7 +184,7 @@ static bool find_in_ir(struct stages *stages, const struct inputs *inputs, struc
                                              .step_limit = stages->step_limit};
             const struct evaluation *actual = oracle_run(stages->oracles[stage], &inputs->batch, options);
             note_limits(stages, report_stage_subjects[stage], inputs, actual);
-            if (find(finding, stage, actual, examination.like))
+            if (find(stages, finding, stage, actual, examination.like))
                 return true;
             memcpy(endings, actual->outcome.endings, inputs->batch.count);
             *steps = MAX(*steps, actual->most_steps);
@@ -178,7 +216,7 @@ static enum examined examine_second_way(struct stages *stages, const struct inpu
     if (!ran)
         return EXAMINED_PROBLEM;
     note_limits(stages, report_stage_subjects[STAGE_CODEGEN], inputs, &executable->evaluation);
-    bool wrong = find(finding, STAGE_CODEGEN, &executable->evaluation, examination.like);
+    bool wrong = find(stages, finding, STAGE_CODEGEN, &executable->evaluation, examination.like);
     finding->way = way;
     return wrong ? EXAMINED_WRONG : EXAMINED_RIGHT;
 }
@@ -215,7 +253,7 @@ enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
         return EXAMINED_PROBLEM;
     note_limits(stages, report_stage_subjects[STAGE_CODEGEN], inputs, &executable->evaluation);
     enum examined examined =
-        find(finding, STAGE_CODEGEN, &executable->evaluation, examination.like)
+        find(stages, finding, STAGE_CODEGEN, &executable->evaluation, examination.like)
             ? EXAMINED_WRONG
             : examine_second_way(stages, inputs, endings, stages_seconds_for(stages, steps), examination,
                                  finding, problem);

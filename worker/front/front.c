@@ -1,47 +1,81 @@
 #include "worker/front/front.h"
 
+#include "worker/front/generated.h"
 #include "worker/front/llvm.h"
+#include "worker/front/map/map.h"
+#include "worker/ir.h"
+#include "worker/lower/subbyte.h"
 
-#include <llvm-c/Core.h>
-#include <string.h>
+#include <llvm-c/Analysis.h>
 
-static const struct kind {
-    const char *name;
-    LLVMValueRef (*build)(const struct front_order *order, struct problem *problem);
-} kinds[] = {
-    {"llvm", front_llvm_build},
+static const struct kind *const kinds[] = {
+    &map_kind,
+    &reduce_kind,
 };
 
-static LLVMValueRef build(const struct front_order *order, struct problem *problem) {
+bool front_verify_own(LLVMModuleRef module, struct problem *problem) {
+    char *message = NULL;
+    bool sound = !LLVMVerifyModule(module, LLVMReturnStatusAction, &message) ||
+                 problem_set(problem, VERDICT_ERROR, "Assay wrote ill-formed IR: %s", g_strstrip(message));
+    LLVMDisposeMessage(message);
+    return sound;
+}
+
+/* The function as the request gives or defines it. */
+static LLVMValueRef build(const struct front_order *order, struct subject *subject,
+                          struct generated **generated, struct problem *problem) {
+    if (strcmp(order->spec->kind, "llvm") == 0)
+        return front_llvm_build(order, problem);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        if (!strcmp(kinds[i].name, order->spec->kind))
-            return kinds[i].build(order, problem);
+        if (strcmp(kinds[i]->name, order->spec->kind) == 0) {
+            *generated =
+                generated_open(kinds[i], order->target, order->spec, order->context, subject, problem);
+            return *generated ? generated_write(*generated, false, problem) : NULL;
+        }
     problem_set(problem, VERDICT_UNSUPPORTED, "this worker does not know the %s kind `%s`", order->role,
                 order->spec->kind);
     return NULL;
 }
 
-static bool build_both(const struct target *target, struct subject *subject, struct problem *problem) {
+static bool lower(const struct target *target, struct subject *subject, struct problem *problem) {
+    subject->kernel = subject->submitted;
+    if (subject->generated[0]) {
+        if (!(subject->kernel = generated_write(subject->generated[0], true, problem)) ||
+            !target_adopt(target, subject->kernel, problem))
+            return false;
+    } else if (target->job->request->lower_subbyte) {
+        subject->kernel = LLVMGetNamedFunction(LLVMCloneModule(LLVMGetGlobalParent(subject->submitted)),
+                                               ir_name(subject->submitted));
+        target_isolate(subject->kernel);
+    } else {
+        return true;
+    }
+    subbyte_lower(LLVMGetGlobalParent(subject->kernel));
+    return front_verify_own(LLVMGetGlobalParent(subject->kernel), problem);
+}
+
+static bool build_all(const struct target *target, struct subject *subject, struct problem *problem) {
     const struct request *request = target->job->request;
     LLVMContextRef context =
         arena_adopt(target->job->arena, LLVMContextCreate(), (GDestroyNotify)LLVMContextDispose);
     struct front_order order = {target, &request->kernel, "kernel", context, NULL};
-    if (!(subject->kernel = build(&order, problem)))
+    if (!(subject->submitted = build(&order, subject, &subject->generated[0], problem)))
         return false;
     order = (struct front_order){target, request->reference, "reference", context,
-                                 LLVMGetGlobalParent(subject->kernel)};
-    if (!(subject->reference = request->reference ? build(&order, problem) : subject->kernel))
+                                 LLVMGetGlobalParent(subject->submitted)};
+    subject->reference =
+        request->reference ? build(&order, subject, &subject->generated[1], problem) : subject->submitted;
+    if (!subject->reference)
         return false;
-    subject->separate_reference = subject->reference != subject->kernel;
-    if (request->lower_subbyte)
-        return problem_set(problem, VERDICT_UNSUPPORTED, "this worker does not have the lowering `subbyte`");
-    return target_adopt(target, subject->kernel, problem) &&
-           (!subject->separate_reference || target_adopt(target, subject->reference, problem));
+    subject->separate_reference = subject->reference != subject->submitted;
+    return target_adopt(target, subject->submitted, problem) &&
+           (!subject->separate_reference || target_adopt(target, subject->reference, problem)) &&
+           lower(target, subject, problem);
 }
 
 bool front_build(const struct target *target, struct subject *subject, struct problem *problem) {
     job_enter_phase(target->job, PHASE_PARSE);
-    bool built = build_both(target, subject, problem);
+    bool built = build_all(target, subject, problem);
     job_enter_phase(target->job, PHASE_CHECK);
     return built;
 }

@@ -1,4 +1,4 @@
-/* A front end turns one kind of kernel IR into LLVM IR. Each kind is one row in front.c. */
+/* A front end turns one kind of kernel IR into LLVM IR. Each generated kind is one row in front.c. */
 #pragma once
 
 #include "worker/target/target.h"
@@ -11,12 +11,29 @@ struct launch_planner {
                  struct problem *problem);
 };
 
-/* Both functions are verified and adopted by the target. Their modules belong to the job's arena. */
+/* A fault that a kind found in its kernel without running it. */
+struct refutation {
+    bool found;
+    enum reason reason;
+    cJSON *counterexample; /* for the result to take; or NULL */
+};
+
+enum { SUBJECT_ROLES = 2 };
+
+/* The functions are verified and adopted by the target. Their modules belong to the job's arena. */
 struct subject {
-    LLVMValueRef kernel;
-    LLVMValueRef reference;               /* may be the kernel itself, or another function of its module */
+    LLVMValueRef kernel;                  /* what is compiled: after Assay's lowerings, if there are any */
+    LLVMValueRef reference;               /* may be `submitted` itself, or another function of its module */
     bool separate_reference;              /* false when the kernel is held against itself */
     const struct launch_planner *planner; /* NULL: the request gives any launch */
+    LLVMValueRef submitted;               /* before the lowerings: `kernel` itself if there are none */
+    /* The kernel's and the reference's kinds; NULL for `llvm`, and for a reference that is not given. */
+    struct generated *generated[SUBJECT_ROLES];
+    cJSON *info; /* set by the caller: where kinds add their facts; may be NULL */
+    struct refutation refutation;
 };
 
 bool front_build(const struct target *target, struct subject *subject, struct problem *problem);
+
+/* For IR that Assay wrote: if it is ill-formed, that is an `error`. */
+bool front_verify_own(LLVMModuleRef module, struct problem *problem);

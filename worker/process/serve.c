@@ -29,7 +29,7 @@ static bool rehearse(int interruption, struct problem *problem) {
     struct request request = {.kernel = {.kind = "llvm", .source = rehearsed_source},
                               .passes = "default<O3>"};
     struct job job = {.arena = arena_new(), .request = &request, .limits = &default_limits, .target = "cpu"};
-    struct subject subject;
+    struct subject subject = {0};
     struct object object;
     const struct target *target = NULL;
     bool done = is_quiet(interruption) && (target = target_open(&job, problem)) &&
