@@ -2,6 +2,8 @@
 #include "worker/ir.h"
 #include "worker/target/record.h"
 
+#include <llvm-c/Target.h>
+
 /* The attributes that change how a value is passed. */
 static const char *const abi_attributes[] = {"zeroext",    "signext", "noext",     "inreg",
                                              "byval",      "byref",   "sret",      "align",
@@ -26,6 +28,22 @@ static LLVMValueRef load_at(const struct cursor *cursor, LLVMTypeRef type, size_
     LLVMValueRef load = LLVMBuildLoad2(cursor->builder, type, address_at(cursor, offset), "");
     LLVMSetAlignment(load, 1U << __builtin_ctzll(offset | 8));
     return load;
+}
+
+/* A GPU's scalar unit loads only whole words. Anything less would go to the vector unit. */
+static LLVMValueRef load_as_words(const struct cursor *cursor, LLVMTypeRef type, size_t offset) {
+    enum { SCALAR_SPACE = 4, MOST_BITS = 512 };
+    LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(cursor->builder)));
+    LLVMContextRef context = LLVMGetModuleContext(module);
+    uint64_t bits = LLVMSizeOfTypeInBits(LLVMGetModuleDataLayout(module), type), skipped = offset % 4 * 8;
+    if (LLVMGetPointerAddressSpace(LLVMTypeOf(cursor->base)) != SCALAR_SPACE ||
+        (!skipped && bits % 32 == 0) || bits > MOST_BITS || LLVMGetTypeKind(type) == LLVMArrayTypeKind)
+        return load_at(cursor, type, offset);
+    LLVMTypeRef words = LLVMIntTypeInContext(context, (skipped + bits + 31) / 32 * 32);
+    LLVMValueRef value = load_at(cursor, words, offset / 4 * 4);
+    value = LLVMBuildLShr(cursor->builder, value, LLVMConstInt(words, skipped, false), "");
+    value = LLVMBuildTrunc(cursor->builder, value, LLVMIntTypeInContext(context, bits), "");
+    return LLVMBuildBitCast(cursor->builder, value, type, "");
 }
 
 static void store_at(const struct cursor *cursor, LLVMValueRef value, size_t offset) {
@@ -89,7 +107,7 @@ static LLVMValueRef load_value(struct cursor *cursor, LLVMTypeRef type) {
         return value;
     }
     struct piece piece = next_piece(cursor, type);
-    LLVMValueRef held = load_at(cursor, piece.type, piece.offset);
+    LLVMValueRef held = load_as_words(cursor, piece.type, piece.offset);
     return LLVMBuildCast(cursor->builder, piece.pointers ? LLVMIntToPtr : LLVMTrunc, held, type, "");
 }
 

@@ -2,6 +2,7 @@
 
 #include "worker/ir.h"
 #include "worker/target/amdgpu/emulator/emulator.h"
+#include "worker/target/device/device.h"
 
 static const char triple[] = "amdgcn-amd-amdhsa";
 
@@ -77,6 +78,8 @@ static bool describe(struct target *target, const char *model, struct problem *p
     if (!emulated)
         target->cannot_run =
             arena_printf(target->job->arena, "code for %s compiles, but the emulator does not run it", model);
+    if (g_str_equal(model, launcher_device(VENDOR_AMD)->model))
+        device_take(target, VENDOR_AMD, &hip_device);
     return true;
 }
 
@@ -91,7 +94,8 @@ static void follow_metadata(struct gpu_plan *plan, const struct code_kernel *ker
         while (!argument->size)
             argument++;
         argument->offset = listed->offset;
-        plan->argument_bytes = MAX(plan->argument_bytes, listed->offset + argument++->size);
+        plan->argument_bytes = MAX(plan->argument_bytes, listed->offset + argument->size);
+        argument++;
     }
 }
 
