@@ -5,3 +5,4 @@
 enum { EXIT_TROUBLE = 2 };
 
 int serve_command(int argc, char **argv);
+int check_command(int argc, char **argv);

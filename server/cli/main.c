@@ -12,6 +12,7 @@ static const struct command {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"serve", "Run the service", serve_command},
+    {"check", "Check files, or the jobs in assay.json", check_command},
 };
 
 static void print_usage(FILE *stream) {
