@@ -1,7 +1,9 @@
-# `make` builds; `make run` and `make test` also install what is missing. See README.md.
+# `make` builds. `make run`, `test`, `lint` and `bench` first install what they miss. See README.md.
 LLVM  ?= 22
-BUILD ?= build
-CFLAGS ?= -O2 -g1
+BUILD ?= build$(if $(SANITIZE),-sanitize)
+CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g1
+JOBS ?= $(shell nproc)
+PYTHON ?= /usr/bin/python3
 
 ifdef SANITIZE
 override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -9,9 +11,9 @@ endif
 
 LLVM_CONFIG := llvm-config-$(LLVM)
 system_includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(1) 2>/dev/null))
-PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -DASSAY_LLVM=$(LLVM) -Wall -Wextra -Werror -Wshadow \
-	-ffp-contract=off -fno-math-errno $(call system_includes,glib-2.0) \
-	-isystem $(shell $(LLVM_CONFIG) --includedir 2>/dev/null)
+LANGUAGE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -DASSAY_LLVM=$(LLVM) $(call system_includes,glib-2.0) \
+	$(addprefix -isystem ,$(shell $(LLVM_CONFIG) --includedir 2>/dev/null))
+PROJECT_FLAGS := $(LANGUAGE_FLAGS) -Wall -Wextra -Werror -Wshadow -ffp-contract=off -fno-math-errno
 
 sources = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -19,7 +21,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 SHARED_OBJECTS := $(call objects,$(call sources,common schema))
 SHARED_LIBS := -lcjson -lglib-2.0 -lm
 
-.PHONY: all clean
+.PHONY: all clean run test lint bench
 all:
 
 $(BUILD)/obj/%.o: %.c
@@ -29,5 +31,30 @@ $(BUILD)/obj/%.o: %.c
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard server/build.mk worker/build.mk tests/build.mk)
+# What is installed is read as this file is parsed, so the work after an installation goes to a new make.
+INSTALL_PACKAGES = LLVM=$(LLVM) scripts/install-packages.sh
+IN_PARALLEL = --no-print-directory --silent --output-sync=target $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+
+run:
+	@$(INSTALL_PACKAGES) build
+	$(MAKE) $(IN_PARALLEL) all
+	@scripts/serve-examples.sh $(BUILD)/assay $(SERVE)
+
+test:
+	@$(INSTALL_PACKAGES) build test
+	$(MAKE) $(IN_PARALLEL) all unit-tests
+	ASSAY_BUILD=$(BUILD) ASSAY_LLVM=$(LLVM) $(PYTHON) -m pytest -q -ra -n $(JOBS) --dist loadfile $(or $(TESTS),tests)
+
+bench:
+	@$(INSTALL_PACKAGES) build test
+	$(MAKE) $(IN_PARALLEL) all
+	@ASSAY_BUILD=$(BUILD) ASSAY_LLVM=$(LLVM) $(PYTHON) tests/bench/run.py $(ONLY)
+
+lint:
+	@$(INSTALL_PACKAGES) build lint
+	$(MAKE) $(IN_PARALLEL) --keep-going linters
+
+include $(wildcard server/build.mk worker/build.mk tests/build.mk) scripts/lint.mk
+# `assay check` runs this LLVM's clang and opt.
+$(call objects,server/cli/check/module.c): $(LLVM_STAMP)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
