@@ -1,6 +1,7 @@
 #include "worker/process/serve.h"
 
 #include "worker/front/front.h"
+#include "worker/target/amdgpu/emulator/emulator.h"
 
 #include <llvm-c/Core.h>
 #include <poll.h>
@@ -21,14 +22,14 @@ static bool is_quiet(int fd) {
 }
 
 /* Stops early, with false, when there is something to read from `interruption`. */
-static bool rehearse(int interruption, struct problem *problem) {
+static bool rehearse(const char *name, int interruption, struct problem *problem) {
     struct leaf leaves[] = {{{SCALAR_INT, 32}, 0}, {{SCALAR_INT, 32}, 1}};
     struct parameter parameters[] = {{"a", -1, 0, 1}, {"b", -1, 1, 1}};
     struct signature signature = {
         .parameters = parameters, .parameter_count = 2, .inputs = {leaves, 2, 2}, .returns = {leaves, 1, 1}};
     struct request request = {.kernel = {.kind = "llvm", .source = rehearsed_source},
                               .passes = "default<O3>"};
-    struct job job = {.arena = arena_new(), .request = &request, .limits = &default_limits, .target = "cpu"};
+    struct job job = {.arena = arena_new(), .request = &request, .limits = &default_limits, .target = name};
     struct subject subject = {0};
     struct object object;
     const struct target *target = NULL;
@@ -43,13 +44,15 @@ static bool rehearse(int interruption, struct problem *problem) {
 }
 
 bool serve_warm_up(struct problem *problem) {
-    return rehearse(-1, problem);
+    /* These build tables that every job would otherwise build again: the back end's, and the emulator's. */
+    return rehearse("cpu", -1, problem) && rehearse("amdgpu:gfx942", -1, problem) &&
+           rehearse("amdgpu:gfx1100", -1, problem) && emulator_knows("s_endpgm");
 }
 
 bool serve_job(struct job_link *link) {
     /* A forked process takes a page fault for each page of LLVM that it touches: better while it waits. */
     struct problem problem;
-    rehearse(link->supervisor, &problem);
+    rehearse("cpu", link->supervisor, &problem);
 
     struct frame frame;
     struct link_order order;
