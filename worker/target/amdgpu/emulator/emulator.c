@@ -102,7 +102,7 @@ void emulator_set_regions(struct emulator *emulator, const struct emulator_regio
 
 /* Which of `count` things has the nth turn. Steps of a prime above any count visit each one once. */
 static uint32_t in_order(enum emulator_order order, uint32_t seed, uint32_t nth, uint32_t count) {
-    static const uint64_t prime = UINT64_C(6949403087);
+    static const uint64_t prime = UINT64_C(6949403093);
     if (order == EMULATOR_SCATTERED)
         return (nth * (prime % count) + seed + count / 2) % count;
     return order == EMULATOR_BACKWARD ? count - 1 - nth : nth;
