@@ -1,9 +1,9 @@
-# assay-worker, and assay-runner, which it starts from its own folder.
-WORKER_OBJECTS := $(call objects,$(filter-out worker/main.c worker/runner/%,$(call sources,worker)))
+# assay-worker, and assay-runner and assay-launcher, which it starts from its own folder.
+WORKER_OBJECTS := $(call objects,$(filter-out worker/main.c worker/runner/% worker/launcher/%,$(call sources,worker)))
 WORKER_ARCHIVE := $(BUILD)/libworker.a
 WORKER_LIBS := -L$(shell $(LLVM_CONFIG) --libdir 2>/dev/null) -lLLVM-$(LLVM) -lseccomp -lmpfr -lgmp -lz
 
-all: $(BUILD)/assay-worker $(BUILD)/assay-runner
+all: $(BUILD)/assay-worker $(BUILD)/assay-runner $(BUILD)/assay-launcher
 
 $(BUILD)/obj/worker/oracle/%.o $(BUILD)/obj/worker/check/%.o: FILE_FLAGS += -O3 -fno-trapping-math
 
@@ -22,7 +22,8 @@ $(WORKER_ARCHIVE): $(WORKER_OBJECTS)
 	$(AR) qcs $@ $^
 
 # Symbols are bound at start-up, or every forked job would look them up again.
-$(BUILD)/assay-worker: $(call objects,worker/main.c) $(WORKER_ARCHIVE) $(SHARED_OBJECTS) | $(BUILD)/assay-runner
+$(BUILD)/assay-worker: $(call objects,worker/main.c) $(WORKER_ARCHIVE) $(SHARED_OBJECTS) \
+		| $(BUILD)/assay-runner $(BUILD)/assay-launcher
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,now $^ $(WORKER_LIBS) $(SHARED_LIBS) -o $@
 
 # The runner catches faults, switches stacks and caps its address space: AddressSanitizer and
@@ -41,5 +42,15 @@ $(BUILD)/assay-runner: $(RUNNER_OBJECTS) $(RUNNER_BUILTINS)
 	$(CC) $(CFLAGS) $(RUNNER_FLAGS) $(LDFLAGS) -Wl,-z,now,-z,noexecstack $^ -lm -o $@
 
 unit-tests: $(BUILD)/assay-runner
+
+# It links only the C library, so that a GPU's driver meets none of ours.
+$(BUILD)/assay-launcher: $(call objects,$(call sources,worker/launcher) worker/process/confine.c \
+		worker/process/descriptors.c)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@
+
+BUNDLE_CACHE ?= $(BUILD)/bundle-cache
+.PHONY: bundle
+bundle: $(addprefix $(BUILD)/,assay assay-worker assay-runner assay-launcher)
+	scripts/bundle.sh $(BUILD)/assay.tar.xz $(BUNDLE_CACHE) $^
 
 -include $(wildcard worker/target/*/build.mk)

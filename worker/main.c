@@ -1,4 +1,5 @@
 /* assay-worker: compiles and checks the jobs that arrive on its socket. See schema/protocol.h. */
+#include "worker/process/launcher.h"
 #include "worker/process/serve.h"
 #include "worker/process/spawn.h"
 #include "worker/process/supervisor.h"
@@ -23,6 +24,7 @@ static bool say_hello(void) {
     cJSON_AddStringToObject(hello, "llvm", version);
     cJSON_AddStringToObject(hello, "machine", machine);
     cJSON_AddItemToObject(hello, "targets", target_list());
+    cJSON_AddItemToObject(hello, "devices", launcher_list());
     char *text = cJSON_PrintUnformatted(hello);
     bool said = frame_write(WORKER_SOCKET_FD, FRAME_HELLO, text, strlen(text), NULL, 0);
     cJSON_free(text);
@@ -54,10 +56,12 @@ int main(int argc, char **argv) {
         g_printerr("assay-worker: %s\n", problem.message);
         return EXIT_FAILURE;
     }
-    g_autofree char *runner = runner_path_from_program("");
+    launcher_start();
+    g_autofree char *runner = program_path("", "assay-runner");
     if (!crews_start(runner, serve_job))
         return EXIT_FAILURE;
     bool ended_well = !say_hello() || supervise(WORKER_SOCKET_FD);
     crews_stop();
+    launcher_stop();
     return ended_well ? EXIT_SUCCESS : EXIT_FAILURE;
 }

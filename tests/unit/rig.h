@@ -22,7 +22,7 @@ struct rig {
 static inline struct rig *rig_new(const char *target, const char *source) {
     struct arena *arena = arena_new();
     struct rig *rig = ARENA_NEW(arena, struct rig, 1);
-    g_autofree char *runner = runner_path_from_program("..");
+    g_autofree char *runner = program_path("..", "assay-runner");
     g_assert_true(runner_spawn(runner, &rig->runner));
     rig->link = LINK_NEW(-1, rig->runner.socket, rig->runner.memory);
     rig->request = (struct request){.kernel = {.kind = "llvm", .source = source}, .passes = "default<O3>"};

@@ -184,7 +184,7 @@ static void test_confinement(void) {
 
 static _Noreturn void be_worker(int socket) {
     struct problem problem;
-    g_autofree char *runner = runner_path_from_program("..");
+    g_autofree char *runner = program_path("..", "assay-runner");
     close(server_end);
     bool served = serve_warm_up(&problem) && crews_start(runner, serve_job) && supervise(socket);
     crews_stop();

@@ -43,7 +43,7 @@ bool grid_rule_for(const struct target *target, enum grid_form form, struct grid
         return problem_set(problem, VERDICT_INVALID, "/launch/block_size: a team has at most %d threads",
                            MOST_WORKGROUP_ITEMS);
     *rule = (struct grid_rule){form,
-                               spec->compute_units ? spec->compute_units : usual_units(target->cpu),
+                               spec->compute_units ?: target->compute_units ?: usual_units(target->cpu),
                                launch_wave_size(target),
                                spec->block_size ? spec->block_size : block,
                                spec->thread_limit,

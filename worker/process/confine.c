@@ -1,5 +1,6 @@
 #include "worker/process/confine.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
@@ -7,6 +8,7 @@
 #include <stdint.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -20,8 +22,24 @@ static const struct landlock_rights rights_by_abi[] = {
     {0x1fff, 0, 0}, {0x3fff, 0, 0}, {0x7fff, 0, 0}, {0x7fff, 3, 0}, {0xffff, 3, 0}, {0xffff, 3, 3},
 };
 
-/* A rule set that handles every right and grants none. */
-static bool deny_files_and_network(void) {
+enum { RIGHT_TO_TRUNCATE = 1 << 14, RIGHT_TO_CONTROL = 1 << 15 };
+
+static void add_grant(int rules, uint64_t handled, const struct grant *grant) {
+    struct stat status;
+    struct landlock_path_beneath_attr rule = {LANDLOCK_ACCESS_FS_READ_FILE, open(grant->path, O_PATH)};
+    if (rule.parent_fd < 0)
+        return;
+    if (fstat(rule.parent_fd, &status) == 0 && S_ISDIR(status.st_mode))
+        rule.allowed_access |= LANDLOCK_ACCESS_FS_READ_DIR;
+    if (grant->writable)
+        rule.allowed_access |=
+            (LANDLOCK_ACCESS_FS_WRITE_FILE | RIGHT_TO_TRUNCATE | RIGHT_TO_CONTROL) & handled;
+    syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+    close(rule.parent_fd);
+}
+
+/* A rule set that handles every right, and grants only these. */
+static bool deny_files_and_network(const struct grant *grants, size_t count) {
     long known = sizeof rights_by_abi / sizeof *rights_by_abi;
     long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
     if (abi < 1)
@@ -30,6 +48,8 @@ static bool deny_files_and_network(void) {
     int rules = (int)syscall(SYS_landlock_create_ruleset, rights, sizeof *rights, 0);
     if (rules < 0)
         return false;
+    for (size_t i = 0; i < count; i++)
+        add_grant(rules, rights->files, &grants[i]);
     bool restricted = syscall(SYS_landlock_restrict_self, rules, 0) == 0;
     close(rules);
     return restricted;
@@ -46,11 +66,16 @@ bool confine_to_parent(pid_t parent) {
     return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent;
 }
 
-bool confine(const struct filter *filter) {
-    const struct rlimit zero = {0, 0};
+static const struct rlimit zero = {0, 0};
+
+bool confine_with_grants(const struct filter *filter, const struct grant *grants, size_t count) {
     struct sock_fprog program = {filter->length, (struct sock_filter *)filter->steps};
-    return setrlimit(RLIMIT_CORE, &zero) == 0 && setrlimit(RLIMIT_NPROC, &zero) == 0 &&
-           prctl(PR_SET_DUMPABLE, 0) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-           deny_files_and_network() && drop_capabilities() &&
+    return setrlimit(RLIMIT_CORE, &zero) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+           deny_files_and_network(grants, count) && drop_capabilities() &&
            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
+bool confine(const struct filter *filter) {
+    return setrlimit(RLIMIT_NPROC, &zero) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0 &&
+           confine_with_grants(filter, NULL, 0);
 }

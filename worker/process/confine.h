@@ -17,3 +17,12 @@ bool confine_to_parent(pid_t parent);
 /* For good: no core dump, no capabilities, no files, no network, and only the filter's system calls.
  * Landlock is used where the kernel has it. False, with errno, if anything else is refused. */
 bool confine(const struct filter *filter);
+
+/* A file or a tree of them that may be read. One that does not exist is skipped. */
+struct grant {
+    const char *path;
+    bool writable; /* its files may be written and controlled, but none made or removed */
+};
+
+/* The same for a process that needs threads and some files. */
+bool confine_with_grants(const struct filter *filter, const struct grant *grants, size_t count);

@@ -4,11 +4,13 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <sched.h>
 #include <seccomp.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
-/* Applies where (the argument & mask) == value; always, without a mask. */
+/* Applies where (the argument & mask) == value. Without a mask: unless the argument is a nonzero value. */
 struct rule {
     int call;
     uint32_t action;
@@ -70,6 +72,41 @@ static const struct rule runner_rules[] = {
     ALLOW(exit_group),
 };
 
+#define REFUSE(name) {SCMP_SYS(name), SCMP_ACT_ERRNO(EPERM), 0, 0, 0}
+#define REFUSE_IF(name, argument, mask, value) {SCMP_SYS(name), SCMP_ACT_ERRNO(EPERM), argument, mask, value}
+
+static const struct rule launcher_rules[] = {
+    /* CUDA does not start without a local socket to listen on. It gets one that reaches no one. */
+    {SCMP_SYS(socket), SCMP_ACT_ERRNO(EPERM), 0, 0, AF_UNIX},
+    REFUSE_IF(socket, 1, 0xe, SOCK_DGRAM),
+    REFUSE_IF(socketpair, 1, 0xe, SOCK_DGRAM),
+    {SCMP_SYS(connect), SCMP_ACT_ERRNO(ENOENT), 0, 0, 0},
+    REFUSE(accept),
+    REFUSE(accept4),
+    REFUSE(io_uring_setup),
+    /* Other programs and processes. The C library falls back on clone, whose flags can be seen. */
+    {SCMP_SYS(clone3), SCMP_ACT_ERRNO(ENOSYS), 0, 0, 0},
+    REFUSE_IF(clone, 0, CLONE_THREAD, 0),
+    REFUSE(fork),
+    REFUSE(vfork),
+    REFUSE(execve),
+    REFUSE(execveat),
+    REFUSE(kill),
+    REFUSE(pidfd_open),
+    REFUSE(ptrace),
+    REFUSE(process_vm_readv),
+    REFUSE(process_vm_writev),
+    /* What Landlock does not cover. */
+    REFUSE(chmod),
+    REFUSE(fchmodat),
+    REFUSE(unshare),
+    REFUSE(setns),
+    REFUSE(bpf),
+    REFUSE(perf_event_open),
+    REFUSE(keyctl),
+    REFUSE(add_key),
+};
+
 static bool export_filter(scmp_filter_ctx context, struct filter *filter) {
     int file = memfd_create("filter", MFD_CLOEXEC);
     if (file < 0)
@@ -88,7 +125,10 @@ static bool build_filter(uint32_t otherwise, const struct rule *rules, size_t co
     bool built = seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) == 0;
     for (const struct rule *rule = rules; built && rule < rules + count; rule++) {
         struct scmp_arg_cmp test = {rule->argument, SCMP_CMP_MASKED_EQ, rule->mask, rule->value};
-        built = seccomp_rule_add_array(context, rule->action, rule->call, rule->mask != 0, &test) == 0;
+        if (!rule->mask)
+            test = (struct scmp_arg_cmp){rule->argument, SCMP_CMP_NE, rule->value, 0};
+        built =
+            seccomp_rule_add_array(context, rule->action, rule->call, rule->mask || rule->value, &test) == 0;
     }
     built = built && export_filter(context, filter);
     seccomp_release(context);
@@ -101,4 +141,18 @@ bool filter_for_job(struct filter *filter) {
 
 bool filter_for_runner(struct filter *filter) {
     return build_filter(SCMP_ACT_TRAP, runner_rules, G_N_ELEMENTS(runner_rules), filter);
+}
+
+bool filter_for_launcher(struct filter *filter) {
+    return build_filter(SCMP_ACT_ALLOW, launcher_rules, G_N_ELEMENTS(launcher_rules), filter);
+}
+
+bool filter_keep_in_file(bool (*build)(struct filter *filter), int *file) {
+    struct filter filter = {0};
+    if (*file < 0 && build(&filter) && (*file = memfd_create("filter", MFD_CLOEXEC)) >= 0 &&
+        write(*file, &filter, sizeof filter) != sizeof filter) {
+        close(*file);
+        *file = -1;
+    }
+    return *file >= 0;
 }

@@ -1,4 +1,4 @@
-/* A job's side of its supervisor and its runner. */
+/* A job's side of its supervisor, its runner and the launcher. */
 #pragma once
 
 #include "schema/protocol.h"
@@ -9,6 +9,8 @@ struct job_link {
     int runner_socket, runner_memory;
     enum phase phase;
     struct runner *runner; /* made by the first load of CPU code */
+    int launcher;
+    struct device_link *device; /* made by the first load on a real GPU */
 };
 
 /* The supervisor sends one LINK_ORDER; the job sends the others, and LINK_RESULT last. */
@@ -30,7 +32,7 @@ struct link_order {
 bool link_send_result(const struct job *job, const cJSON *result);
 
 /* A job starts in PHASE_CHECK. */
-#define LINK_NEW(supervisor_fd, socket_fd, memory_fd)          \
-    (struct job_link) {                                        \
-        supervisor_fd, socket_fd, memory_fd, PHASE_CHECK, NULL \
+#define LINK_NEW(supervisor_fd, socket_fd, memory_fd)                    \
+    (struct job_link) {                                                  \
+        supervisor_fd, socket_fd, memory_fd, PHASE_CHECK, NULL, -1, NULL \
     }

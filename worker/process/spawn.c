@@ -1,6 +1,7 @@
 #include "worker/process/spawn.h"
 
 #include "worker/process/filters.h"
+#include "worker/process/launcher.h"
 #include "worker/process/template.h"
 #include "worker/runner/protocol.h"
 
@@ -25,25 +26,13 @@ static void close_all(const int *fds, size_t count) {
             close(fds[i]);
 }
 
-static int runner_filter_file(void) {
-    static int file = -1;
-    struct filter filter = {0};
-    if (file < 0 && filter_for_runner(&filter) && (file = memfd_create("filter", MFD_CLOEXEC)) >= 0 &&
-        write(file, &filter, sizeof filter) != sizeof filter) {
-        close(file);
-        file = -1;
-    }
-    return file;
-}
-
-char *runner_path_from_program(const char *relative) {
+char *program_path(const char *relative, const char *name) {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(self ? self : ".");
-    return g_build_filename(folder, relative, "assay-runner", NULL);
+    return g_build_filename(folder, relative, name, NULL);
 }
 
-/* The descriptors become RUNNER_SOCKET_FD and those after it. */
-static bool spawn_with(const char *path, const int fds[3], pid_t *pid) {
+bool program_spawn(const char *path, const int fds[3], char *const *environment, pid_t *pid) {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&actions);
@@ -58,7 +47,7 @@ static bool spawn_with(const char *path, const int fds[3], pid_t *pid) {
         posix_spawn_file_actions_adddup2(&actions, fds[i], above + i);
     for (int i = 0; i < 3; i++)
         posix_spawn_file_actions_adddup2(&actions, above + i, RUNNER_SOCKET_FD + i);
-    errno = posix_spawn(pid, path, &actions, &attributes, (char *[]){(char *)path, NULL}, (char *[]){NULL});
+    errno = posix_spawn(pid, path, &actions, &attributes, (char *[]){(char *)path, NULL}, environment);
     bool spawned = errno == 0;
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
@@ -66,11 +55,13 @@ static bool spawn_with(const char *path, const int fds[3], pid_t *pid) {
 }
 
 bool runner_spawn(const char *path, struct runner_process *runner) {
-    int pair[2] = {-1, -1}, filter = runner_filter_file();
+    static int filter = -1;
+    int pair[2] = {-1, -1};
     int memory = memfd_create("assay-runner", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (filter < 0 || memory < 0 || fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK) ||
+    if (!filter_keep_in_file(filter_for_runner, &filter) || memory < 0 ||
+        fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK) ||
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) ||
-        !spawn_with(path, (int[]){pair[1], memory, filter}, &runner->pid)) {
+        !program_spawn(path, (int[]){pair[1], memory, filter}, (char *[]){NULL}, &runner->pid)) {
         close_all((int[]){pair[0], pair[1], memory}, 3);
         return false;
     }
@@ -85,13 +76,13 @@ static bool order_crew(struct crew *crew) {
     struct runner_process runner;
     if (!runner_spawn(runner_path, &runner))
         return false;
-    int link[2] = {-1, -1}, log[2] = {-1, -1};
+    int link[2] = {-1, -1}, log[2] = {-1, -1}, launcher = launcher_connect();
     struct timeval patience = {.tv_sec = LINK_PATIENCE_SECONDS};
     bool ordered = !socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) && !pipe2(log, O_CLOEXEC) &&
                    !fcntl(log[0], F_SETFL, O_NONBLOCK) &&
                    !setsockopt(link[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) &&
-                   template_order(&(struct job_fds){link[1], log[1], runner.socket, runner.memory});
-    close_all((int[]){link[1], log[1], runner.socket, runner.memory}, 4);
+                   template_order(&(struct job_fds){link[1], log[1], runner.socket, runner.memory, launcher});
+    close_all((int[]){link[1], log[1], runner.socket, runner.memory, launcher}, 5);
     *crew = (struct crew){0, runner.pid, link[0], log[0]};
     if (!ordered)
         crew_dismiss(crew);

@@ -12,8 +12,11 @@ struct runner_process {
     int socket, memory;
 };
 
-/* Where assay-runner is, if it lies in this folder relative to the running program's. To be freed. */
-char *runner_path_from_program(const char *relative);
+/* Where a program is, if it lies in this folder relative to the running program's. To be freed. */
+char *program_path(const char *relative, const char *name);
+
+/* Starts it in a process group of its own, with these as descriptors 3 to 5. False with errno. */
+bool program_spawn(const char *path, const int fds[3], char *const *environment, pid_t *pid);
 
 /* Starts the assay-runner at `path`. It confines itself. */
 bool runner_spawn(const char *path, struct runner_process *runner);

@@ -1,5 +1,6 @@
 #include "worker/process/template.h"
 
+#include "worker/process/descriptors.h"
 #include "worker/process/filters.h"
 #include "worker/process/spawn.h"
 
@@ -7,7 +8,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -17,16 +17,13 @@
 /* How far past the end of the stack one frame may reach. */
 enum { STACK_OVERSHOOT_BYTES = 8 << 20 };
 
+enum { JOB_FD_COUNT = sizeof(struct job_fds) / sizeof(int) };
+
 static pid_t supervisor, template;
 static int channel = -1;
 static struct filter job_filter;
 static uintptr_t stack_top;
 static struct sigaction earlier_handler;
-
-union rights {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(struct job_fds))];
-};
 
 /* Any other fault happens again on return, and takes its usual course. AddressSanitizer cannot
  * follow a call that never returns from a stack which has outgrown the size that it knows. */
@@ -53,6 +50,7 @@ static void prepare_stack(void) {
 
 static _Noreturn void become_job(const struct job_fds *fds, bool (*serve)(struct job_link *link)) {
     struct job_link link = LINK_NEW(fds->link, fds->runner_socket, fds->runner_memory);
+    link.launcher = fds->launcher;
     bool ready = dup2(fds->log, STDOUT_FILENO) >= 0 && dup2(fds->log, STDERR_FILENO) >= 0 &&
                  !close(fds->log) && !close(STDIN_FILENO) && confine_to_parent(supervisor) &&
                  confine(&job_filter);
@@ -60,15 +58,8 @@ static _Noreturn void become_job(const struct job_fds *fds, bool (*serve)(struct
 }
 
 static bool receive_order(struct job_fds *fds) {
-    union rights rights;
-    struct iovec byte = {&(char){0}, 1};
-    struct msghdr message = {
-        .msg_iov = &byte, .msg_iovlen = 1, .msg_control = &rights, .msg_controllen = sizeof rights};
-    if (TEMP_FAILURE_RETRY(recvmsg(STDIN_FILENO, &message, 0)) != 1 ||
-        message.msg_controllen != sizeof rights)
-        return false;
-    memcpy(fds, CMSG_DATA(&rights.header), sizeof *fds);
-    return true;
+    fds->launcher = -1;
+    return descriptors_receive(STDIN_FILENO, (int *)fds, JOB_FD_COUNT) >= JOB_FD_COUNT - 1;
 }
 
 /* Its channel is its standard input; the server's socket and all else are closed. */
@@ -111,13 +102,7 @@ bool template_start(bool (*serve)(struct job_link *link)) {
 }
 
 bool template_order(const struct job_fds *fds) {
-    union rights rights = {.bytes = {0}};
-    rights.header = (struct cmsghdr){CMSG_LEN(sizeof *fds), SOL_SOCKET, SCM_RIGHTS};
-    memcpy(CMSG_DATA(&rights.header), fds, sizeof *fds);
-    struct iovec byte = {&(char){0}, 1};
-    struct msghdr message = {
-        .msg_iov = &byte, .msg_iovlen = 1, .msg_control = &rights, .msg_controllen = sizeof rights};
-    return TEMP_FAILURE_RETRY(sendmsg(channel, &message, MSG_NOSIGNAL)) == 1;
+    return descriptors_send(channel, (const int *)fds, JOB_FD_COUNT - (fds->launcher < 0));
 }
 
 pid_t template_collect(void) {

@@ -9,6 +9,7 @@
 /* All that a job process has open. */
 struct job_fds {
     int link, log, runner_socket, runner_memory;
+    int launcher; /* -1 on a host without a GPU */
 };
 
 /* Each job process calls `serve` once it is confined. False if confinement does not work here. */

@@ -171,7 +171,9 @@ static bool emit(const struct target *target, LLVMValueRef kernel, const struct 
         !signature || (target->family->add_entry(target, kernel, signature, object, problem) &&
                        verify(module, VERDICT_UNSUPPORTED, "this kernel cannot be called", problem));
     emitted =
-        emitted && generate(target, module, signature ? LLVMObjectFile : LLVMAssemblyFile, object, problem);
+        emitted && generate(target, module,
+                            signature && !target->family->object_is_text ? LLVMObjectFile : LLVMAssemblyFile,
+                            object, problem);
     LLVMDisposeModule(module);
     return emitted;
 }

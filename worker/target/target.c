@@ -3,6 +3,7 @@
 
 #include "worker/target/amdgpu/amdgpu.h"
 #include "worker/target/cpu/cpu.h"
+#include "worker/target/nvptx/nvptx.h"
 
 #include <llvm-c/Core.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 static const struct target_family *const families[] = {
     &cpu_family,
     &amdgpu_family,
+    &nvptx_family,
 };
 
 static void initialize_llvm(void) {

@@ -12,9 +12,10 @@ struct target {
     const char *triple, *cpu, *features, *layout;
     LLVMTargetMachineRef machine;
     LLVMTargetDataRef data;
-    const char *executor;            /* "native", "emulator" or "device" */
-    const char *cannot_run;          /* why code for it compiles here but cannot run; else NULL */
-    const struct gpu_device *device; /* what runs a GPU's code */
+    const char *executor;              /* "native", "emulator" or "device" */
+    const char *cannot_run;            /* why code for it compiles here but cannot run; else NULL */
+    const struct gpu_device *device;   /* what runs a GPU's code */
+    uint32_t compute_units, wave_size; /* of the real GPU that runs it; else 0 */
 };
 
 struct object {
@@ -38,6 +39,7 @@ struct target_family {
     const char *prefix;
     const char *const *models; /* those that /v1/targets lists, then NULL; "" is the bare prefix */
     const struct gpu_dialect *dialect;
+    bool object_is_text; /* its driver takes assembly */
     /* Fills triple, cpu, features, executor, cannot_run and device. `model` is NULL for a bare prefix. */
     bool (*describe)(struct target *target, const char *model, struct problem *problem);
     /* What adopting needs beyond the shared part, which comes first. May see a module twice. May be NULL. */

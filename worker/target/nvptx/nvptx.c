@@ -1,0 +1,111 @@
+#include "worker/target/nvptx/nvptx.h"
+
+#include "worker/target/nvptx/ptx.h"
+
+#include <string.h>
+
+enum { FIRST_MODEL_PAST_PTX_80 = 100 };
+
+/* LLVM's C API lists no models, and for an unknown one the back end only warns. */
+static const char *const models[] = {
+    "sm_50",   "sm_52",   "sm_53",   "sm_60",   "sm_61",   "sm_62",   "sm_70",   "sm_72",
+    "sm_75",   "sm_80",   "sm_86",   "sm_87",   "sm_89",   "sm_90",   "sm_90a",
+#if ASSAY_LLVM >= 22
+    "sm_88",   "sm_100",  "sm_100a", "sm_100f", "sm_103",  "sm_103a", "sm_103f", "sm_110",
+    "sm_110a", "sm_110f", "sm_120",  "sm_120a", "sm_120f", "sm_121",  "sm_121a", "sm_121f",
+#endif
+    NULL};
+
+static LLVMValueRef build_index(LLVMBuilderRef builder, enum gpu_index index, unsigned axis) {
+    static const char *const registers[] = {[GPU_ITEM_ID] = "tid",
+                                            [GPU_GROUP_ID] = "ctaid",
+                                            [GPU_GROUP_SIZE] = "ntid",
+                                            [GPU_GROUP_COUNT] = "nctaid"};
+    g_autofree char *name = g_strdup_printf("llvm.nvvm.read.ptx.sreg.%s.%c", registers[index], "xyz"[axis]);
+    return gpu_build_intrinsic(builder, name, NULL, 0, NULL, 0);
+}
+
+static void build_barrier(LLVMBuilderRef builder) {
+#if ASSAY_LLVM >= 22
+    LLVMContextRef context =
+        LLVMGetTypeContext(LLVMTypeOf(LLVMBasicBlockAsValue(LLVMGetInsertBlock(builder))));
+    LLVMValueRef first = LLVMConstNull(LLVMInt32TypeInContext(context));
+    gpu_build_intrinsic(builder, "llvm.nvvm.barrier.cta.sync.aligned.all", NULL, 0, &first, 1);
+#else
+    gpu_build_intrinsic(builder, "llvm.nvvm.barrier0", NULL, 0, NULL, 0);
+#endif
+}
+
+static const struct gpu_dialect dialect = {.kernel_convention = LLVMPTXKernelCallConv,
+                                           .alloca_space = GPU_FLAT,
+                                           .build_index = build_index,
+                                           .build_barrier = build_barrier,
+                                           .accurate_functions = (const char *const[]){NULL}};
+
+static uint64_t number_of(const char *model) {
+    return g_ascii_strtoull(model + strlen("sm_"), NULL, 10);
+}
+
+/* The suffix 'a' ties code to one model, and 'f' to the later ones of its major version. */
+bool nvptx_runs_on(const char *model, const char *device) {
+    uint64_t needed = number_of(model), offered = number_of(device);
+    if (g_str_has_suffix(model, "a"))
+        return needed == offered;
+    return needed <= offered && (!g_str_has_suffix(model, "f") || needed / 10 == offered / 10);
+}
+
+static struct gpu_module *load(const struct target *target, struct object object, struct problem *problem) {
+    return device_load(target, object, ptx_survey(target->job->arena, object), problem);
+}
+
+static const struct gpu_device cuda_device = DEVICE_WITH_LOAD(load);
+
+static bool describe(struct target *target, const char *model, struct problem *problem) {
+    if (!model)
+        return problem_set(problem, VERDICT_INVALID, "the target needs a model, such as nvptx:sm_90");
+    if (!g_strv_contains(models, model))
+        return problem_set(problem, VERDICT_UNSUPPORTED,
+                           "with LLVM %d, Assay knows no NVIDIA GPU named `%.100s`", ASSAY_LLVM, model);
+    const struct device_facts *device = launcher_device(VENDOR_NVIDIA);
+    target->triple = "nvptx64-nvidia-cuda";
+    target->cpu = model;
+    /* By default a model gets its oldest PTX, which lacks warp shuffles and dynamic allocas. */
+    target->features = number_of(model) < FIRST_MODEL_PAST_PTX_80 ? "+ptx80" : "";
+    target->executor = "device";
+    if (*device->model && nvptx_runs_on(model, device->model))
+        device_take(target, VENDOR_NVIDIA, &cuda_device);
+    else
+        target->cannot_run = arena_printf(target->job->arena, "code for %s compiles, but %s%s", model,
+                                          *device->model  ? "does not run on this host's "
+                                          : *device->name ? "no NVIDIA GPU can be used here: "
+                                                          : "this host has no NVIDIA GPU",
+                                          *device->model ? device->model : device->name);
+    return true;
+}
+
+static void before_emission(const struct target *target, LLVMModuleRef module) {
+    gpu_before_emission(target, module);
+    ptx_prepare(module);
+}
+
+static bool check_symbols(const struct target *target, struct object *object, struct problem *problem) {
+    (void)target;
+    return ptx_stands_alone(*object, problem);
+}
+
+const struct target_family nvptx_family = {
+    .prefix = "nvptx",
+    .models = models,
+    .dialect = &dialect,
+    .object_is_text = true,
+    .describe = describe,
+    .adopt = gpu_adopt,
+    .before_emission = before_emission,
+    .add_entry = gpu_add_entry,
+    .link = check_symbols,
+    .load = gpu_load,
+    .start = gpu_start,
+    .finish = gpu_finish,
+    .add_info = gpu_add_info,
+    .approximation = gpu_approximation,
+};
