@@ -174,17 +174,25 @@ static unsigned stored_bytes(LLVMValueRef value) {
 /* Poison in memory may cover single bytes, so they are frozen singly, unless the load promises none. */
 static void lower_load(struct lowering *l, LLVMValueRef instruction) {
     const struct emitter *e = &l->e;
-    if (!is_subbyte(instruction) || LLVMGetVolatile(instruction) || LLVMGetOrdering(instruction))
+    unsigned bytes = stored_bytes(instruction), bits = lanes_of(instruction) * lane_bits(instruction);
+    if ((!is_subbyte(instruction) && bits % 8 == 0) || LLVMGetVolatile(instruction) ||
+        LLVMGetOrdering(instruction))
         return;
-    unsigned bytes = stored_bytes(instruction);
-    bool defined =
-        ir_metadata(instruction, "noundef") && lanes_of(instruction) * lane_bits(instruction) == 8 * bytes;
+    bool defined = ir_metadata(instruction, "noundef") && bits % 8 == 0;
     LLVMTypeRef type =
         defined && bytes % 4 == 0 ? emit_int_type(e, CARRIER_BITS, bytes / 4) : emit_int_type(e, 8, bytes);
     LLVMValueRef load = LLVMBuildLoad2(e->builder, type, LLVMGetOperand(instruction, 0), "");
     LLVMSetAlignment(load, LLVMGetAlignment(instruction));
-    give_twin(l, instruction, carrier_from(e, defined ? load : LLVMBuildFreeze(e->builder, load, "")),
-              lane_bits(instruction));
+    load = defined ? load : LLVMBuildFreeze(e->builder, load, "");
+    if (is_subbyte(instruction)) {
+        give_twin(l, instruction, carrier_from(e, load), lane_bits(instruction));
+        return;
+    }
+    /* Other widths stay lanes. Back ends take the padding of their last byte for zeros, which it need not be.
+     */
+    LLVMValueRef whole = LLVMBuildBitCast(e->builder, load, emit_int_type(e, 8 * bytes, 0), "");
+    replace(l, instruction,
+            LLVMBuildBitCast(e->builder, emit_resize(e, whole, bits), LLVMTypeOf(instruction), ""));
 }
 
 static void lower_store(struct lowering *l, LLVMValueRef instruction) {
