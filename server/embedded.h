@@ -1,7 +1,7 @@
 /* Files that are built into the program; server/build.mk lists them. */
 #pragma once
 
-#include <stddef.h>
+#include <glib.h>
 
 struct embedded_file {
     const char *path; /* from the repository's root */
@@ -11,3 +11,6 @@ struct embedded_file {
 
 /* Sorted by path. The last row has none. */
 extern const struct embedded_file embedded_files[];
+
+/* NULL if there is no such file. */
+GBytes *embedded_read(const char *path);

@@ -53,29 +53,27 @@ CREATE TABLE commits (
 
 CREATE INDEX commits_in_order ON commits (branch, first_job);
 
--- Tallies and tracks take each result twice: under its machine and LLVM, and `pooled`, with '' for both.
--- So a query that names neither costs the same however many there have been.
+-- Tallies and tracks take each result four times: under its machine and under '', which stands for any, and
+-- likewise for its LLVM. So a query costs the same however many of those there have been.
 CREATE TABLE tallies (
     branch  INTEGER NOT NULL,
-    pooled  INTEGER NOT NULL,
     target  TEXT NOT NULL,
     verdict TEXT NOT NULL,
     machine TEXT NOT NULL,
     llvm    TEXT NOT NULL,
     results INTEGER NOT NULL,
     slower  INTEGER NOT NULL,
-    PRIMARY KEY (branch, pooled, target, verdict, machine, llvm)
+    PRIMARY KEY (branch, machine, llvm, target, verdict)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE tracks (
     id      INTEGER PRIMARY KEY,
     branch  INTEGER NOT NULL,
-    pooled  INTEGER NOT NULL,
     name    TEXT NOT NULL,
     target  TEXT NOT NULL,
     machine TEXT NOT NULL,
     llvm    TEXT NOT NULL,
-    UNIQUE (branch, pooled, name, target, machine, llvm)
+    UNIQUE (branch, machine, llvm, name, target)
 ) STRICT;
 
 -- With the verdict in the key, the last result that differs from today's is a few seeks away.
@@ -99,18 +97,18 @@ CREATE TABLE baselines (
 
 CREATE INDEX baselines_by_branch ON baselines (branch, name, target, processor, job);
 
-CREATE VIEW point_recorder (branch, pooled, name, target, machine, llvm, verdict, point, slower) AS
-SELECT 0, 0, '', '', '', '', '', 0, 0 WHERE 0;
+CREATE VIEW point_recorder (branch, name, target, machine, llvm, verdict, point, slower) AS
+SELECT 0, '', '', '', '', '', 0, 0 WHERE 0;
 CREATE TRIGGER record_point INSTEAD OF INSERT ON point_recorder BEGIN
     INSERT INTO tallies
-    VALUES (new.branch, new.pooled, new.target, new.verdict, new.machine, new.llvm, 1, new.slower)
+    VALUES (new.branch, new.target, new.verdict, new.machine, new.llvm, 1, new.slower)
     ON CONFLICT DO UPDATE SET results = results + 1, slower = slower + new.slower;
-    INSERT INTO tracks (branch, pooled, name, target, machine, llvm)
-    SELECT new.branch, new.pooled, new.name, new.target, new.machine, new.llvm WHERE new.name != ''
+    INSERT INTO tracks (branch, name, target, machine, llvm)
+    SELECT new.branch, new.name, new.target, new.machine, new.llvm WHERE new.name != ''
     ON CONFLICT DO NOTHING;
     INSERT INTO points SELECT id, new.verdict, new.point FROM tracks
-    WHERE (branch, pooled, name, target, machine, llvm) =
-          (new.branch, new.pooled, new.name, new.target, new.machine, new.llvm);
+    WHERE (branch, name, target, machine, llvm) =
+          (new.branch, new.name, new.target, new.machine, new.llvm);
 END;
 
 CREATE VIEW history_recorder (job, repository, branch, name, commit_id, machine, llvm) AS
@@ -124,9 +122,11 @@ CREATE TRIGGER record_history INSTEAD OF INSERT ON history_recorder BEGIN
     ON CONFLICT DO UPDATE SET first_job = new.job WHERE new.job < first_job;
 
     INSERT INTO point_recorder
-    SELECT b.id, pooled, new.name, target, iif(pooled, '', new.machine), iif(pooled, '', new.llvm), verdict,
+    SELECT b.id, new.name, target, machine, llvm, verdict,
            job * 256 + position, summary ->> '$.timing.comparison.slower' IS 1
-    FROM branches b CROSS JOIN results CROSS JOIN (SELECT 0 AS pooled UNION ALL SELECT 1)
+    FROM branches b CROSS JOIN results
+    CROSS JOIN (SELECT '' AS machine UNION ALL SELECT new.machine WHERE new.machine != '')
+    CROSS JOIN (SELECT '' AS llvm UNION ALL SELECT new.llvm WHERE new.llvm != '')
     WHERE (b.repository, b.name) = (new.repository, new.branch) AND job = new.job;
 
     INSERT INTO baselines

@@ -7,8 +7,7 @@
 /* Every statement here takes the query as ?1 to ?8, and one more text as ?9. `t` is a track or a tally. */
 #define IN_SCOPE                                                                                           \
     "t.branch = (SELECT id FROM branches WHERE (repository, name) = (coalesce(?1, ''), coalesce(?2, '')))" \
-    " AND t.pooled = (?5 IS NULL AND ?6 IS NULL) AND t.target = coalesce(+?4, +t.target)"                  \
-    " AND (?5 IS NULL OR t.machine = ?5) AND (?6 IS NULL OR t.llvm = ?6)"
+    " AND t.machine = coalesce(?5, '') AND t.llvm = coalesce(?6, '') AND (?4 IS NULL OR t.target = ?4)"
 
 /* A range, so that one statement seeks with a name and scans without. Any text sorts before a blob. */
 #define NAMED " AND t.name BETWEEN coalesce(?3, '') AND coalesce(?3, x'')"
@@ -59,14 +58,12 @@ static void append_member(struct db *db, GString *text, const char *prefix, sqli
 GBytes *history_changes(struct db *db, const struct history_query *query) {
     /* The verdict whose last point is newest holds now; the runner-up's last point ends the run before it. */
     static const char sql[] =
-        "WITH lasts AS MATERIALIZED (SELECT target, v.column1 AS verdict, max(" LAST_POINT ") AS point"
-        "  FROM tracks t" BY_VERDICT " WHERE " IN_SCOPE " AND t.name = ?3 GROUP BY 1, 2),"
-        " ends AS (SELECT target, verdict, point, rank() OVER newest AS place, lead(point) OVER newest AS "
-        "before"
-        "  FROM lasts WHERE point WINDOW newest AS (PARTITION BY target ORDER BY point DESC))"
-        " SELECT e.point, e.before, (SELECT min((SELECT min(point) FROM points p WHERE p.track = t.id"
-        "   AND p.verdict = e.verdict AND point > coalesce(e.before, 0)))"
-        "  FROM tracks t WHERE " IN_SCOPE " AND t.name = ?3 AND t.target = e.target)"
+        "WITH lasts AS MATERIALIZED (SELECT t.id, target, v.column1 AS verdict, " LAST_POINT " AS point"
+        "  FROM tracks t" BY_VERDICT " WHERE " IN_SCOPE " AND t.name = ?3),"
+        " ends AS (SELECT *, rank() OVER newest AS place, lead(point) OVER newest AS before"
+        "  FROM lasts WHERE point WINDOW newest AS (PARTITION BY id ORDER BY point DESC))"
+        " SELECT point, before, (SELECT min(point) FROM points p"
+        "  WHERE p.track = e.id AND p.verdict = e.verdict AND p.point > coalesce(e.before, 0))"
         " FROM ends e WHERE place = 1 ORDER BY target LIMIT ?8";
     GString *text = g_string_new("{\"changes\":[");
     const char *opening = "{\"latest\":";
@@ -81,9 +78,8 @@ GBytes *history_changes(struct db *db, const struct history_query *query) {
 
 GBytes *history_summary(struct db *db, const struct history_query *query) {
     static const char sql[] =
-        "SELECT json_object('target', target, 'verdict', verdict, 'results', sum(results), 'slower', "
-        "sum(slower))"
-        " FROM tallies t WHERE " IN_SCOPE " GROUP BY target, verdict ORDER BY target, verdict LIMIT ?8";
+        "SELECT json_object('target', target, 'verdict', verdict, 'results', results, 'slower', slower)"
+        " FROM tallies t WHERE " IN_SCOPE " ORDER BY target, verdict LIMIT ?8";
     GString *text = g_string_new("{\"counts\":[");
     const char *comma = "";
     for (sqlite3_stmt *row = ask(db, sql, query, NULL); db_next(db, row); comma = ",")

@@ -22,11 +22,9 @@ void call_reply(struct call *call, unsigned status, const char *type, GBytes *bo
 }
 
 void call_reply_embedded(struct call *call, const char *path, const char *type) {
-    const struct embedded_file *file = embedded_files;
-    while (file->path && strcmp(file->path, path) != 0)
-        file++;
-    if (file->path)
-        call_reply(call, 200, type, g_bytes_new_static(file->text, file->length));
+    GBytes *text = embedded_read(path);
+    if (text)
+        call_reply(call, 200, type, text);
     else
         call_fail(call, 404, "not_found", "there is no such document");
 }

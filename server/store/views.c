@@ -87,6 +87,7 @@ static bool list_job(void *context, int64_t seq) {
 
 GBytes *view_job_list(struct db *db, const char *running, const struct job_query *query) {
     struct listing listing = {db, running, query->filters[FILTER_STATE], page_start("jobs", query->limit)};
+    db_run(db, "BEGIN", ""); /* one snapshot, and one lock for many statements */
     /* Unfinished jobs have no set. They run in order, so they lie close together. */
     bool unfinished = g_strcmp0(listing.state, "queued") == 0 || g_strcmp0(listing.state, "running") == 0;
     int64_t oldest = unfinished ? db_integer(db, "SELECT min(seq) FROM jobs WHERE state = 'queued'", "") : 1;
@@ -97,6 +98,7 @@ GBytes *view_job_list(struct db *db, const char *running, const struct job_query
         if (query->filters[i] && !(i == FILTER_STATE && unfinished))
             g_ptr_array_add(terms, g_strconcat(filter_names[i], "=", query->filters[i], NULL));
     sets_intersect(db, terms, MIN(newest, query->before - 1), MAX(oldest, 1), list_job, &listing);
+    db_run(db, "COMMIT", "");
     return page_end(&listing.page);
 }
 

@@ -1,0 +1,70 @@
+// Two panes of IR or assembly, side by side.
+import { fetchText } from "./api.js";
+import { fill, h } from "./dom.js";
+import { number, quiet } from "./widgets.js";
+
+const MOST_LINES = 3000;
+const MOST_COLOURED_CHARACTERS = 500;
+const FILES = ["lowered.ll", "optimized.ll", "kernel.s"];
+
+// Each group's name is the class of what it matches.
+const IR =
+  /(?<comment>;.*)|(?<label>^[\w.$-]+:|@[\w.$-]+)|(?<name>%[\w.$-]+)|(?<type>\b(?:i\d+|half|bfloat|float|double|ptr|void|label)\b)|(?<number>-?\b\d[\w.+]*)|(?<operation>(?<=^\s*|= )[a-z_]+)/g;
+const ASSEMBLY =
+  /(?<comment>(?:;|\/\/|#(?![\w-])).*|^\s+\..*)|(?<label>^[\w.$]+:)|(?<operation>(?<=^\s+)[a-z][\w.]*)|(?<name>%\w+|\b[vsa](?:\d+\b|\[[\d:]+\]))|(?<number>[$#]?-?\b\d\w*)/g;
+
+/** @param {string} line @param {RegExp} syntax */
+function colour(line, syntax) {
+  const parts = [];
+  let end = 0;
+  for (const match of line.slice(0, MOST_COLOURED_CHARACTERS).matchAll(syntax)) {
+    const kind = Object.entries(match.groups ?? {}).find(([, text]) => text)?.[0];
+    parts.push(line.slice(end, match.index), h("span", { class: kind }, match[0]));
+    end = match.index + match[0].length;
+  }
+  return h("span", { class: "line" }, parts, line.slice(end), "\n");
+}
+
+/** @typedef {{name: string, href: string, load: () => Promise<string>}} File */
+
+/** @param {string} label @param {File[]} files @param {string[]} preferred names, the best first */
+function pane(label, files, preferred) {
+  const text = h("pre", { class: "code", tabindex: 0, "aria-label": label });
+  const raw = h("a", { class: "last" }, "Raw");
+  const show = async () => {
+    const file = files[choice.selectedIndex];
+    const lines = (await file.load()).trimEnd().split(/\r?\n/);
+    if (file !== files[choice.selectedIndex]) return;
+    raw.href = file.href;
+    fill(
+      text,
+      lines.slice(0, MOST_LINES).map((line) => colour(line, file.name.endsWith(".s") ? ASSEMBLY : IR)),
+      lines.length > MOST_LINES && quiet(`Raw has ${number(lines.length - MOST_LINES)} more lines.`),
+    );
+  };
+  const choice = h(
+    "select",
+    { change: show, "aria-label": `${label}'s file` },
+    files.map(({ name }) => h("option", {}, name)),
+  );
+  choice.value = preferred.find((name) => files.some((file) => file.name === name)) ?? files[0].name;
+  show();
+  return h("div", { class: "card" }, h("div", { class: "row bar" }, choice, raw), text);
+}
+
+/** @param {Job} job @param {Result} result @param {JobRequest} request */
+export function codePanes(job, { target, stage }, { kernel }) {
+  const source = kernel.source ?? JSON.stringify(kernel, null, 2);
+  const files = [{ name: "source", href: `/v1/jobs/${job.id}/request`, load: async () => source }];
+  for (const name of FILES.filter((file) => job.artifacts[target]?.includes(file))) {
+    const href = `/v1/jobs/${job.id}/artifacts/${target}/${name}`;
+    files.push({ name, href, load: () => fetchText(href) });
+  }
+  const blamed = stage === "kernel" ? "source" : stage === "lowering" ? "lowered.ll" : "optimized.ll";
+  return h(
+    "div",
+    { class: "columns" },
+    pane("Left pane", files, [blamed]),
+    files.length > 1 && pane("Right pane", files, FILES.toReversed()),
+  );
+}

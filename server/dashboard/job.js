@@ -1,0 +1,184 @@
+import { fetchText, get, here, parseRequest, url } from "./api.js";
+import { codePanes } from "./code.js";
+import { counterexample } from "./counterexample.js";
+import { fill, h } from "./dom.js";
+import { replay } from "./replay.js";
+import {
+  badge,
+  commitLink,
+  duration,
+  empty,
+  facts,
+  heading,
+  kernelLink,
+  number,
+  percent,
+  quiet,
+  scopeLink,
+  section,
+  slowdown,
+  time,
+} from "./widgets.js";
+
+const STAGES = { kernel: "Kernel", lowering: "Lowering", optimizer: "Optimiser", codegen: "Code generation" };
+
+/** @param {Result} result */
+function stages(result) {
+  const failed = Object.keys(STAGES).indexOf(result.stage ?? "");
+  /** @param {string} stage @param {number} place */
+  const outcome = (stage, place) => {
+    if (place === failed) return ["fail", [result.reason, result.pass].filter(Boolean).join(" in ")];
+    if (result.unchecked?.includes(stage)) return ["inconclusive", "unchecked"];
+    if (failed < 0) return ["pass", "agrees"];
+    return place < failed ? ["", "no fault found"] : ["later", "–"];
+  };
+  return h(
+    "ol",
+    { class: "stages", "aria-label": "Stages" },
+    Object.entries(STAGES).map(([stage, title], place) => {
+      const [word, text] = outcome(stage, place);
+      return h("li", { class: word }, h("b", {}, title), h("span", {}, text));
+    }),
+  );
+}
+
+/** @param {Record<string, unknown>} [values] @returns {[string, Child][]} */
+const named = (values = {}, unit = "") =>
+  Object.entries(values).map(([name, value]) => [
+    name.replaceAll("_", " "),
+    typeof value === "number"
+      ? number(value) + unit
+      : typeof value === "string"
+        ? value
+        : JSON.stringify(value),
+  ]);
+
+/** @param {Job} job @param {NonNullable<Result["timing"]>} timing @returns {[string, Child][]} */
+const timingFacts = (job, { median_ns, spread_ns, reference_median_ns, args = {}, comparison }) => [
+  ["median", duration(median_ns)],
+  ["spread", spread_ns != null && duration(spread_ns)],
+  ["reference", reference_median_ns != null && duration(reference_median_ns)],
+  ...named({ ...args }),
+  [
+    "against baseline",
+    comparison && [
+      comparison.slower ? slowdown(comparison.ratio) : percent(comparison.ratio),
+      " at ",
+      commitLink(comparison.commit, job),
+      quiet(` p = ${comparison.p_value.toPrecision(2)}`),
+    ],
+  ],
+];
+
+/** @param {Job} job @param {Result} result */
+function measurements(job, result) {
+  /** @type {[string, [string, Child][]][]} */
+  const groups = [
+    ["Timing", result.timing ? timingFacts(job, result.timing) : []],
+    ["Inputs", named({ ...result.trials, ...(result.bound && { tolerance: result.bound }) })],
+    ["Code", named(result.info)],
+    ["Time spent", named(result.spent_ms, " ms")],
+  ];
+  const cards = groups
+    .filter(([, pairs]) => pairs.length)
+    .map(([title, pairs]) => h("div", { class: "card padded" }, h("h3", {}, title), facts(pairs)));
+  return cards.length > 0 && section("Measurements", h("div", { class: "tiles" }, cards));
+}
+
+/** @param {Job} job @param {JobRequest} request */
+function report(job, request) {
+  const result =
+    job.results.find(({ target }) => target === here.target) ??
+    job.results.find(({ verdict }) => verdict === job.verdict) ??
+    job.results[0];
+  return [
+    h(
+      "nav",
+      { class: "tabs", "aria-label": "Targets" },
+      job.results.map(({ target, verdict }) =>
+        h(
+          "a",
+          {
+            href: url(location.pathname, { target }),
+            class: "row",
+            "aria-current": target === result.target && "page",
+          },
+          h("code", {}, target),
+          badge(verdict),
+        ),
+      ),
+    ),
+    h(
+      "p",
+      { class: `message ${result.verdict}` },
+      result.message ?? "No difference was found.",
+      quiet(
+        result.evidence && ` Evidence: ${result.evidence}.`,
+        result.executor && ` Executor: ${result.executor}.`,
+      ),
+    ),
+    ["pass", "fail"].includes(result.verdict) && stages(result),
+    result.counterexample &&
+      section("Counterexample", counterexample(result.counterexample, request, result.bound)),
+    section("Code", codePanes(job, result, request)),
+    section("Replay", replay(job, result, request)),
+    measurements(job, result),
+    result.cases &&
+      section(
+        "Given cases",
+        h(
+          "details",
+          {},
+          h("summary", {}, "Their outputs, as JSON"),
+          h("pre", { class: "card padded", tabindex: 0 }, JSON.stringify(result.cases, null, 2)),
+        ),
+      ),
+  ];
+}
+
+/** @param {Job} job @param {JobRequest} request */
+function view(job, request) {
+  const cancel = () => fetchText(`/v1/jobs/${job.id}`, { method: "DELETE" });
+  const unfinished = job.state === "queued" || job.state === "running";
+  return [
+    heading(
+      job.name ?? "Unnamed job",
+      badge(job.verdict ?? job.state),
+      h(
+        "span",
+        { class: "row last" },
+        unfinished && h("button", { click: cancel }, "Cancel"),
+        h("a", { class: "button", href: url("/submit", { job: job.id }) }, "Edit and resubmit"),
+        h("a", { class: "button", href: `/v1/jobs/${job.id}` }, "JSON"),
+      ),
+    ),
+    facts([
+      ["branch", (job.repository || job.branch) && scopeLink(job)],
+      ["commit", commitLink(job.commit, job)],
+      ["kernel", job.name && job.baseline && kernelLink(job, "history")],
+      ["submitted", time(job.submitted_at)],
+      ["LLVM", job.llvm],
+      ["machine", job.machine],
+      ["seed", h("code", {}, job.seed)],
+      ...Object.entries(job.labels),
+    ]),
+    job.state === "done" ? report(job, request) : empty(`This job is ${job.state}.`),
+  ];
+}
+
+/** @param {string} id */
+export async function jobPage(id) {
+  const page = h("div");
+  const request = parseRequest(await fetchText(`/v1/jobs/${id}/request`));
+  let shown = "";
+  /** @param {number} wait */
+  const follow = async (wait) => {
+    /** @type {Job} */
+    const job = await get(`/v1/jobs/${id}`, { wait });
+    if (job.state !== shown) fill(page, view(job, request));
+    shown = job.state;
+    if (shown === "queued" || shown === "running") follow(2);
+  };
+  await follow(0);
+  return page;
+}
