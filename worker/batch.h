@@ -20,7 +20,7 @@ struct launch {
     uint32_t shared_bytes;
 };
 
-enum { MOST_WORKGROUP_ITEMS = 1024 };
+enum { MOST_WORKGROUP_ITEMS = 1024, MOST_SHARED_BYTES = 256 << 10 };
 
 /* Stops growing far above any limit. */
 static inline uint64_t launch_teams(const struct launch *launch) {
@@ -53,6 +53,7 @@ enum ending {
     ENDED_RACE,
     ENDED_IN_DOUBT, /* the reference's course depends on a choice that it leaves open */
     ENDED_AT_LIMIT,
+    ENDED_UNTOLD, /* it depends on how a GPU schedules its work-items, in a way that Assay cannot bound */
 };
 
 /* How an executor ran a batch. Laid out like the batch, with the same capacity, strides and sizes. */

@@ -3,6 +3,7 @@
 
 #include "common/json.h"
 #include "worker/check/check.h"
+#include "worker/check/launch.h"
 #include "worker/check/reach.h"
 #include "worker/check/report.h"
 #include "worker/ir.h"
@@ -41,7 +42,9 @@ static struct oracle *open_oracle(const struct compilation *c, LLVMValueRef func
                                      &c->check.stages.interface->signature,
                                      job->limits,
                                      role,
-                                     job->request->poison_inputs};
+                                     job->request->poison_inputs,
+                                     launch_wave_size(c->target),
+                                     function == c->optimized};
     for (int i = 0; i < job->request->case_count; i++)
         subject.poison_inputs |= gives_poison(job->request->cases[i].args);
     struct oracle *oracle = oracle_new(&subject, problem);

@@ -2,9 +2,6 @@
 
 #include "worker/check/inputs.h"
 #include "worker/ir.h"
-#include "worker/shape.h"
-
-enum { MOST_SHARED_BYTES = 256 << 10 };
 
 /* What a kernel's attributes let its launches be. */
 struct launch_limits {
@@ -68,18 +65,6 @@ static void add_limits(struct launch_limits *limits, LLVMValueRef kernel) {
         memcpy(limits->block, required, sizeof required);
 }
 
-static bool has_buffers_only(LLVMValueRef kernel, struct problem *problem) {
-    for (unsigned i = 0; i < LLVMCountParams(kernel); i++) {
-        LLVMTypeRef type = LLVMTypeOf(LLVMGetParam(kernel, i));
-        if (LLVMGetTypeKind(type) == LLVMPointerTypeKind &&
-            LLVMGetPointerAddressSpace(type) == SPACE_WORKGROUP)
-            return problem_set(problem, VERDICT_UNSUPPORTED,
-                               "parameter %u of @%s points to LDS; declare the array in the kernel instead",
-                               i, ir_name(kernel));
-    }
-    return true;
-}
-
 static bool bind_size(struct interface *interface, const struct formula *formula, uint64_t otherwise,
                       const char *path, struct extent *extent, struct problem *problem) {
     extent->fixed = otherwise;
@@ -114,13 +99,9 @@ bool launch_bind(struct interface *interface, const struct target *target, const
     launching->planner = subject->planner;
     launching->limits =
         (struct launch_limits){1, MOST_WORKGROUP_ITEMS, .most_grid = {UINT32_MAX, UINT32_MAX, UINT32_MAX}};
-    for (size_t f = 0; f < G_N_ELEMENTS(functions); f++) {
-        if (!target_is_gpu_kernel(functions[f]))
-            continue;
-        add_limits(&launching->limits, functions[f]);
-        if (!has_buffers_only(functions[f], problem))
-            return false;
-    }
+    for (size_t f = 0; f < G_N_ELEMENTS(functions); f++)
+        if (target_is_gpu_kernel(functions[f]))
+            add_limits(&launching->limits, functions[f]);
     return subject->planner || bind_request(interface, spec, problem);
 }
 

@@ -82,6 +82,18 @@ double stages_seconds_for(const struct stages *stages, uint64_t steps) {
     return (stages->any_unchecked ? 3 : 0.5) + MIN((double)steps * SECONDS_PER_STEP, 20);
 }
 
+static void note_untold(struct stages *stages, const char *who, const struct inputs *inputs,
+                        const struct evaluation *evaluation) {
+    const uint8_t *ending = memchr(evaluation->outcome.endings, ENDED_UNTOLD, inputs->batch.count);
+    if (!ending || stages->limit.verdict != VERDICT_PASS)
+        return;
+    uint32_t input = ending - evaluation->outcome.endings;
+    g_autofree char *arguments = report_scalars(inputs, input);
+    problem_set(&stages->limit, VERDICT_INCONCLUSIVE, "Assay cannot tell: %s %s%s%s", who,
+                evaluation->outcome.why[input], *arguments ? "," : "", arguments);
+    stages->work_at_limit = stages->work;
+}
+
 /* An input that met a limit is neither right nor wrong. The search goes on, more cheaply, since a
  * fault found elsewhere is the better answer. */
 static void note_limits(struct stages *stages, const char *who, const struct inputs *inputs,
@@ -89,6 +101,7 @@ static void note_limits(struct stages *stages, const char *who, const struct inp
     enum { STEPS_AFTER_A_LIMIT = 1 << 14 };
     const uint8_t *ending = memchr(evaluation->outcome.endings, ENDED_AT_LIMIT, inputs->batch.count);
     stages->work += evaluation->work;
+    note_untold(stages, who, inputs, evaluation);
     if (!ending || stages->limit.verdict != VERDICT_PASS)
         return;
     uint32_t input = ending - evaluation->outcome.endings;
@@ -221,6 +234,21 @@ static enum examined examine_second_way(struct stages *stages, const struct inpu
     return wrong ? EXAMINED_WRONG : EXAMINED_RIGHT;
 }
 
+/* The emulator runs one workgroup at a time, so there one that waits for another never ends. */
+static void excuse_waiting(const struct stages *stages, const struct inputs *inputs,
+                           struct outcome *outcome) {
+    const struct oracle *kernel =
+        stages->separate_reference ? stages->oracles[STAGE_KERNEL] : stages->reference;
+    if (!inputs->batch.launches || strcmp(stages->target->executor, "emulator") != 0 ||
+        (kernel && !oracle_facts(kernel)->may_wait))
+        return;
+    for (uint32_t input = 0; input < inputs->batch.count; input++)
+        if (outcome->endings[input] == ENDED_HANG && launch_teams(&inputs->batch.launches[input]) > 1) {
+            outcome->endings[input] = ENDED_UNTOLD;
+            outcome->why[input] = "may be waiting for another workgroup, and the emulator runs one at a time";
+        }
+}
+
 enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
                              const struct evaluation *expected, struct examination examination,
                              struct finding *finding, struct problem *problem) {
@@ -251,6 +279,7 @@ enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
         !executable_run(stages, executable, inputs, endings, stages_seconds_for(stages, steps),
                         examination.nanoseconds, problem))
         return EXAMINED_PROBLEM;
+    excuse_waiting(stages, inputs, &executable->evaluation.outcome);
     note_limits(stages, report_stage_subjects[STAGE_CODEGEN], inputs, &executable->evaluation);
     enum examined examined =
         find(stages, finding, STAGE_CODEGEN, &executable->evaluation, examination.like)

@@ -40,7 +40,7 @@ static void add_to_tally(struct check *check, const struct comparison *compariso
     for (uint32_t input = 0; input < count; input++) {
         with_bits += compared[input];
         normal += endings[input] == ENDED_NORMALLY;
-        in_doubt += endings[input] == ENDED_IN_DOUBT;
+        in_doubt += (endings[input] == ENDED_IN_DOUBT) | (endings[input] == ENDED_UNTOLD);
         left_out += (endings[input] == ENDED_NOT_RUN) | (endings[input] == ENDED_AT_LIMIT);
     }
     tally->run += count - left_out;

@@ -1,6 +1,6 @@
 #include "worker/oracle/access.h"
 
-#include "worker/oracle/memory.h"
+#include "worker/oracle/races.h"
 
 #include <inttypes.h>
 
@@ -22,7 +22,7 @@ static void for_each_group(struct machine *machine, const struct step *step, gro
     if (step->inputs[IN_EXCUSED])
         left = lanes_where_equal(&left, step_input(machine, step, IN_EXCUSED), 0);
     machine->work += ACCESS_WORK * (machine->span.end - machine->span.first);
-    while (lanes_any(left)) {
+    while (lanes_any(left) && !machine->paused) {
         uint64_t origin = origins[lanes_first(&left)];
         struct group group = {lanes_where_equal(&left, origins, origin), origin,
                               memory_object(machine->memory, origin), step_input(machine, step, IN_ADDRESS)};
@@ -55,16 +55,6 @@ VECTORISED static bool find_faults(const struct group *group, const uint64_t *re
     return any;
 }
 
-static const char *phrase(struct machine *machine, const char *format, ...) G_GNUC_PRINTF(2, 3);
-static const char *phrase(struct machine *machine, const char *format, ...) {
-    char text[256];
-    va_list arguments;
-    va_start(arguments, format);
-    g_vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    return g_string_chunk_insert(machine->phrases, text);
-}
-
 static enum ending ending_outside(enum intent intent) {
     return intent == INTENT_PROMISE ? ENDED_UNDEFINED : ENDED_MEMORY;
 }
@@ -76,23 +66,25 @@ static void end_at_fault(struct machine *machine, const struct step *step, const
     const char *why =
         faults & FAULT_POISON ? "uses a poison pointer" : "uses a pointer that is less aligned than it says";
     if (faults & FAULT_OVERRUN)
-        why = phrase(machine, "%s %" PRIu64 " bytes at offset %" PRId64 " of %s, which has %" PRIu64,
-                     verbs[step->constant & 3], step_input(machine, step, IN_REST)[lane],
-                     (int64_t)(group->addresses[lane] - object->address), object->name, object->sizes[lane]);
+        why = machine_phrase(machine, "%s %" PRIu64 " bytes at offset %" PRId64 " of %s, which has %" PRIu64,
+                             verbs[demand_intent(step->constant)], step_input(machine, step, IN_REST)[lane],
+                             (int64_t)(group->addresses[lane] - object->address), object->name,
+                             object->sizes[lane]);
     machine_end(machine, lanes_only(lane),
-                faults & FAULT_OVERRUN ? ending_outside(step->constant & 3) : ENDED_UNDEFINED, why, step);
+                faults & FAULT_OVERRUN ? ending_outside(demand_intent(step->constant)) : ENDED_UNDEFINED, why,
+                step);
 }
 
 static void check_group(struct machine *machine, const struct step *step, const struct group *group) {
     const struct object *object = group->object;
-    enum intent intent = step->constant & 3;
+    enum intent intent = demand_intent(step->constant);
     uint64_t faults[MOST_LANES];
     if (!object) {
         machine_end(machine, group->lanes, ending_outside(intent), "uses a pointer to no live object", step);
         return;
     }
     if (find_faults(group, step_input(machine, step, IN_REST), step_input(machine, step, IN_REST + 1),
-                    step->constant >> 2, faults)) {
+                    demand_align(step->constant), faults)) {
         struct lanes faulty = lanes_where(&group->lanes, faults);
         FOR_EACH_LANE (lane, faulty)
             end_at_fault(machine, step, group, lane, faults[lane]);
@@ -100,7 +92,7 @@ static void check_group(struct machine *machine, const struct step *step, const 
     struct lanes inside = lanes_both(group->lanes, machine->running);
     if (intent == INTENT_WRITE && !object->writable)
         machine_end(machine, inside, ENDED_MEMORY,
-                    phrase(machine, "writes to %s, which is read-only", object->name), step);
+                    machine_phrase(machine, "writes to %s, which is read-only", object->name), step);
     else if (intent == INTENT_WRITE && group->origin & ORIGIN_NO_WRITE)
         machine_end(machine, inside, ENDED_UNDEFINED,
                     "writes to memory that an attribute says it does not write", step);
@@ -110,6 +102,9 @@ static void check_group(struct machine *machine, const struct step *step, const 
     else if (intent == INTENT_READ && group->origin & ORIGIN_NO_READ && !object->is_constant)
         machine_end(machine, inside, ENDED_UNDEFINED, "reads memory that an attribute says it does not touch",
                     step);
+    if (object->shadow.since && intent != INTENT_PROMISE)
+        races_note(machine->wave, step, group->object, lanes_both(inside, machine->running).words[0],
+                   group->addresses, step_input(machine, step, IN_REST));
 }
 
 static void read_slacks(struct machine *machine, const struct step *step, const struct group *group) {
@@ -127,7 +122,7 @@ static void read_slacks(struct machine *machine, const struct step *step, const 
 /* Runs `action` with `at` as each lane's position plus `offset`, without a call or a reload. */
 #define AT_EACH_POSITION(group, offset, action)                    \
     do {                                                           \
-        const size_t stride = (group)->object->storage->stride;    \
+        const size_t stride = object_lane_stride((group)->object); \
         const size_t start = position((group)->object, 0, offset); \
         const uint64_t *restrict addresses = (group)->addresses;   \
         FOR_EACH_LANE (lane, (group)->lanes) {                     \

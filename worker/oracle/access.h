@@ -6,8 +6,28 @@
 
 enum intent { INTENT_READ, INTENT_WRITE, INTENT_PROMISE /* `dereferenceable` */ };
 
-static inline uint64_t access_demand(enum intent intent, uint64_t align) {
-    return align << 2 | intent;
+/* Of a work-item's access. */
+enum {
+    TRAIT_SCOPE = 3, /* an atomic one's enum scope */
+    TRAIT_READS = 4, /* an atomic one reads, whether or not it also writes */
+    TRAIT_POLLS = 8, /* and what it reads is used */
+    TRAIT_VOLATILE = 16,
+};
+
+static inline uint64_t access_demand(enum intent intent, uint32_t traits, uint64_t align) {
+    return align << 8 | traits << 2 | intent;
+}
+
+static inline enum intent demand_intent(uint64_t demand) {
+    return demand & 3;
+}
+
+static inline uint32_t demand_traits(uint64_t demand) {
+    return demand >> 2 & 63;
+}
+
+static inline uint64_t demand_align(uint64_t demand) {
+    return demand >> 8;
 }
 
 /* (..., bytes, the pointer's poison): ends the lanes that may not do this. `constant` is the demand.

@@ -1,6 +1,6 @@
 #include "worker/oracle/machine.h"
 
-#include "worker/oracle/memory.h"
+#include "worker/oracle/dispatch.h"
 #include "worker/oracle/repeat.h"
 
 enum {
@@ -11,7 +11,22 @@ enum {
     WIDE_WORK = 100,
 };
 
+const char machine_repeats[] = "loops for ever, repeating its state";
+const char machine_out_of_steps[] = "is still running at the steps limit";
+
+/* How far a call has got. */
+struct progress {
+    bool started;
+    uint32_t stack; /* a mark */
+    uint32_t block;
+    const struct step *step; /* where it paused; NULL before the block */
+    struct lanes returned;
+    struct lanes to_call, called; /* of the step that is calling: the lanes yet to, and those that are back */
+    struct repeat_watch watch;
+};
+
 struct frame {
+    struct progress progress;
     uint64_t *slots;
     size_t slot_count;
     struct lanes *waiting; /* at each block */
@@ -31,6 +46,8 @@ void machine_init(struct machine *machine, const struct program *program) {
         width /= 2;
     while (width > LANE_GROUP && program->fixed_bytes * width > MEMORY_BYTES)
         width /= 2;
+    if (program->is_kernel)
+        width = program->subject.wave_size;
     /* The spare group keeps columns from falling into the same cache sets. */
     *machine = (struct machine){.program = program,
                                 .width = width,
@@ -40,7 +57,32 @@ void machine_init(struct machine *machine, const struct program *program) {
                                 .phrases = g_string_chunk_new(1024)};
 }
 
+void machine_abandon(struct machine *machine) {
+    for (guint i = 0; machine->paused && i < machine->frames->len; i++) {
+        struct frame *frame = machine->frames->pdata[i];
+        repeat_watch_release(&frame->progress.watch);
+        frame->progress = (struct progress){0};
+        memset(frame->waiting, 0, frame->block_count * sizeof *frame->waiting);
+    }
+    machine->paused = false;
+}
+
+void machine_pause(struct machine *machine) {
+    machine->paused = true;
+    machine->span = (struct span){0, 0};
+}
+
+const char *machine_phrase(struct machine *machine, const char *format, ...) {
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    return g_string_chunk_insert(machine->phrases, text);
+}
+
 void machine_release(struct machine *machine) {
+    machine_abandon(machine);
     g_ptr_array_unref(machine->frames);
     memory_free(machine->memory);
     g_string_chunk_free(machine->phrases);
@@ -55,6 +97,12 @@ void machine_end(struct machine *machine, struct lanes lanes, enum ending ending
                  const struct step *step) {
     if (!lanes_any(lanes))
         return;
+    if (machine->wave) {
+        wave_fault(machine->wave, lanes_first(&lanes), ending, why, step);
+        machine->running = (struct lanes){0};
+        machine_pause(machine);
+        return;
+    }
     FOR_EACH_LANE (lane, lanes) {
         machine->endings[lane] = ending;
         machine->why[lane] = why;
@@ -81,9 +129,11 @@ uint64_t *machine_prepare_call(struct machine *machine, const struct routine *ro
     return frame->slots;
 }
 
-static void run_steps(struct machine *machine, const struct stretch *stretch) {
+/* Returns where it stopped. */
+static const struct step *run_steps(struct machine *machine, const struct stretch *stretch,
+                                    const struct step *step) {
     const size_t stride = machine->stride;
-    for (const struct step *step = stretch->steps, *end = step + stretch->step_count; step < end; step++) {
+    for (const struct step *end = stretch->steps + stretch->step_count; step < end; step++) {
         if (step->loop) {
             uint64_t *base = machine->slots + machine->span.first;
             step->loop(base + step->out * stride, base + step->x * stride, base + step->y * stride,
@@ -92,8 +142,9 @@ static void run_steps(struct machine *machine, const struct stretch *stretch) {
         }
         step->run(machine, step);
         if (machine->span.end == 0)
-            return;
+            break;
     }
+    return step;
 }
 
 static void follow_routes(struct machine *machine, const struct stretch *stretch, struct lanes *waiting,
@@ -123,7 +174,7 @@ static void count_effort(struct machine *machine, const struct stretch *stretch)
 /* Only where lanes loop or call, so that those which were waiting for them can still finish. */
 static void enforce_budget(struct machine *machine) {
     if (machine->steps > machine->options.step_limit) {
-        machine_end(machine, machine->running, ENDED_AT_LIMIT, "is still running at the steps limit", NULL);
+        machine_end(machine, machine->running, ENDED_AT_LIMIT, machine_out_of_steps, NULL);
     } else if (machine->work > machine->work_limit && machine->span.end > LANE_GROUP) {
         struct lanes late = machine->running;
         late.words[0] &= ~low_bits(LANE_GROUP);
@@ -140,38 +191,64 @@ static uint32_t next_block(const struct stretch *stretch, uint32_t index, const 
     return index + 1;
 }
 
-struct lanes machine_call(struct machine *machine, const struct routine *routine, struct lanes lanes) {
-    const struct frame *frame = machine->frames->pdata[machine->depth++];
-    uint64_t *callers_slots = machine->slots;
-    uint32_t stack = memory_mark(machine->memory);
-    struct lanes returned = {0};
-    struct repeat_watch watch = {0};
+static void go_round(struct machine *machine, const struct routine *routine, struct progress *progress,
+                     uint32_t block) {
+    struct lanes endless = repeat_watch_visit(&progress->watch, machine, routine, block);
+    if (!machine->wave)
+        machine_end(machine, endless, ENDED_HANG, machine_repeats, NULL);
+    enforce_budget(machine);
+    if (machine->wave && !machine->paused)
+        wave_goes_round(machine->wave, endless);
+}
+
+static void run_blocks(struct machine *machine, const struct routine *routine, struct frame *frame) {
+    struct progress *progress = &frame->progress;
+    const struct step *step = progress->step;
     bool went_back = false;
-    machine->slots = frame->slots;
-    frame->waiting[0] = lanes;
-    for (uint32_t index = 0; index < routine->stretch_count;) {
+    for (uint32_t index = progress->block; index < routine->stretch_count; step = NULL) {
         const struct stretch *stretch = &routine->stretches[index];
-        if (lanes_any(frame->waiting[index])) {
-            set_running(machine, frame->waiting[index]);
-            frame->waiting[index] = (struct lanes){0};
-            if (went_back) {
-                repeat_watch_visit(&watch, machine, routine, index);
-                enforce_budget(machine);
+        if (step || lanes_any(frame->waiting[index])) {
+            set_running(machine, step ? machine->running : frame->waiting[index]);
+            if (went_back)
+                go_round(machine, routine, progress, index);
+            if (!step && !machine->paused) {
+                frame->waiting[index] = (struct lanes){0};
+                count_effort(machine, stretch);
             }
-            count_effort(machine, stretch);
             if (machine->span.end)
-                run_steps(machine, stretch);
-            follow_routes(machine, stretch, frame->waiting, &returned);
+                step = run_steps(machine, stretch, step ? step : stretch->steps);
+            if (machine->paused) {
+                progress->block = index;
+                progress->step = step;
+                return;
+            }
+            follow_routes(machine, stretch, frame->waiting, &progress->returned);
         }
         uint32_t next = next_block(stretch, index, frame->waiting);
         went_back = next <= index;
         index = next;
     }
-    repeat_watch_release(&watch);
-    memory_pop(machine->memory, stack);
+}
+
+struct lanes machine_call(struct machine *machine, const struct routine *routine, struct lanes lanes) {
+    struct frame *frame = machine->frames->pdata[machine->depth++];
+    struct progress *progress = &frame->progress;
+    uint64_t *callers_slots = machine->slots;
+    machine->slots = frame->slots;
+    machine->paused = false;
+    if (!progress->started) {
+        *progress = (struct progress){true, .stack = memory_mark(machine->memory)};
+        frame->waiting[0] = lanes;
+    }
+    run_blocks(machine, routine, frame);
     machine->slots = callers_slots;
     machine->depth--;
-    return returned;
+    if (machine->paused)
+        return (struct lanes){0};
+    progress->started = false;
+    repeat_watch_release(&progress->watch);
+    memory_pop(machine->memory, progress->stack);
+    return progress->returned;
 }
 
 /* Every input of a call after the first is one or more words of the callee's parameters. */
@@ -193,26 +270,57 @@ static struct lanes call_routine(struct machine *machine, const struct step *ste
 static void run_call(struct machine *machine, const struct step *step) {
     const struct oracle_subject *subject = &machine->program->subject;
     const uint64_t *origins = step_input(machine, step, 0);
-    enforce_budget(machine);
-    struct lanes left = machine->running, returned = {0};
-    if (machine->depth > subject->limits->call_depth || machine->frame_bytes > FRAME_BYTES) {
-        machine_end(machine, left, ENDED_AT_LIMIT, "nests calls past the call_depth limit", step);
-        return;
+    struct progress *progress = &((struct frame *)machine->frames->pdata[machine->depth - 1])->progress;
+    if (!lanes_any(progress->to_call)) {
+        enforce_budget(machine);
+        if (machine->depth > subject->limits->call_depth || machine->frame_bytes > FRAME_BYTES)
+            machine_end(machine, machine->running, ENDED_AT_LIMIT, "nests calls past the call_depth limit",
+                        step);
+        progress->to_call = machine->running;
+        progress->called = (struct lanes){0};
     }
-    while (lanes_any(left)) {
-        uint64_t origin = origins[lanes_first(&left)];
-        struct lanes group = lanes_where_equal(&left, origins, origin);
-        left = lanes_without(left, group);
+    while (!machine->paused && lanes_any(progress->to_call)) {
+        uint64_t origin = origins[lanes_first(&progress->to_call)];
+        struct lanes group = lanes_where_equal(&progress->to_call, origins, origin);
         uint64_t index = (origin & ORIGIN_SERIAL) - 1 - subject->signature->buffer_count;
         const GPtrArray *statics = machine->program->statics;
         const struct static_object *callee = index < statics->len ? statics->pdata[index] : NULL;
         if (callee && callee->function_type == step->node->detail && callee->convention == step->constant)
-            returned = lanes_either(returned, call_routine(machine, step, callee->function->routine, group));
+            progress->called =
+                lanes_either(progress->called, call_routine(machine, step, callee->function->routine, group));
         else
             machine_end(machine, group, ENDED_UNDEFINED,
                         "calls what is no function of that type and convention", step);
+        if (!machine->paused)
+            progress->to_call = lanes_without(progress->to_call, group);
     }
-    set_running(machine, returned);
+    if (!machine->paused)
+        set_running(machine, progress->called);
+}
+
+static void run_call_in_turn(struct machine *machine, const struct step *step) {
+    const struct routine *routine = ((const struct function *)step->node->detail)->routine;
+    const uint64_t *addresses = step_input(machine, step, 0);
+    const struct lanes all = machine->running;
+    struct lanes together = {0};
+    uint64_t taken = 0; /* a bit for each of their addresses, or one that hashes alike */
+    for (uint32_t turn = 0; turn < machine->width && !machine->paused; turn++) {
+        uint32_t lane = machine->wave->dispatch->turns[turn];
+        if (!lanes_have(&all, lane))
+            continue;
+        uint64_t bit = UINT64_C(1) << (addresses[lane] * 0x9e3779b97f4a7c15 >> 58);
+        if (taken & bit) {
+            call_routine(machine, step, routine, together);
+            together = (struct lanes){0};
+            taken = 0;
+        }
+        taken |= bit;
+        lanes_add(&together, lane);
+    }
+    if (!machine->paused)
+        call_routine(machine, step, routine, together);
+    if (!machine->paused)
+        set_running(machine, all);
 }
 
 void machine_run_wide(struct machine *machine, const struct step *step) {
@@ -254,3 +362,4 @@ const struct operation op_splat = {.run = run_splat};
 const struct operation op_choice = {.run = run_choice};
 const struct operation op_end_if = {.run = run_end_if, .has_effect = true};
 const struct operation op_call = {.run = run_call, .has_effect = true};
+const struct operation op_call_in_turn = {.run = run_call_in_turn, .has_effect = true};

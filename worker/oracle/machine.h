@@ -17,6 +17,8 @@ struct machine {
     GPtrArray *frames; /* kept between calls, one for each depth */
     size_t frame_bytes;
     struct memory *memory;
+    struct wave *wave; /* if its lanes are work-items; their ending is then the wave's to record */
+    bool paused;
 
     /* This column's part of the evaluation, by lane. */
     uint8_t *endings;
@@ -56,8 +58,17 @@ void machine_release(struct machine *machine);
 /* The slots in which the next call of `routine` will run, for its parameters and then its results. */
 uint64_t *machine_prepare_call(struct machine *machine, const struct routine *routine);
 
-/* Runs the prepared call for `lanes`. Returns those that came back. */
+/* Runs the prepared call for `lanes`, or goes on with it after a pause. Returns those that came back. */
 struct lanes machine_call(struct machine *machine, const struct routine *routine, struct lanes lanes);
+
+/* Makes machine_call return at once. The step that paused runs again when it goes on. */
+void machine_pause(struct machine *machine);
+/* Forgets a paused call. */
+void machine_abandon(struct machine *machine);
+
+/* Lasts until the next run. */
+const char *machine_phrase(struct machine *machine, const char *format, ...) G_GNUC_PRINTF(2, 3);
+extern const char machine_repeats[], machine_out_of_steps[];
 
 /* Ends some of the running lanes. `step` may be NULL. */
 void machine_end(struct machine *machine, struct lanes lanes, enum ending ending, const char *why,
@@ -72,3 +83,6 @@ extern const struct operation op_choice;
 /* (callee's origin, parameters...) -> its results. `detail` is the call's LLVM function type and
  * `constant` its calling convention; a callee that differs is undefined behaviour. */
 extern const struct operation op_call;
+/* (address, parameters...) -> the results of the function `detail`. Work-items with the same address
+ * run it one after another. */
+extern const struct operation op_call_in_turn;

@@ -1,5 +1,7 @@
 #include "worker/oracle/memory.h"
 
+#include "worker/shape.h"
+
 /* A size that depends on the input is mostly absurd; such an input is left out rather than paid for. */
 enum { VARIABLE_ALLOCA_BYTES = 1 << 18, MOST_OBJECTS = 1 << 16, NARROW_GAP = 1024 };
 
@@ -7,6 +9,7 @@ struct memory {
     GPtrArray *objects; /* a stack; those past `count` are kept to be used again */
     uint32_t count;
     uint32_t fixed_count; /* buffers and statics */
+    uint32_t borrowed;    /* all of those, or none */
     GHashTable *allocas;  /* by serial */
     uint32_t last_serial;
     uint64_t stack_bytes, writable_bytes; /* for the lane that has most */
@@ -31,6 +34,22 @@ void storage_forget(struct storage *storage) {
     g_clear_pointer(&storage->slacks, g_free);
 }
 
+void shadow_release(struct shadow *shadow) {
+    for (enum trace trace = 0; trace < TRACE_COUNT; trace++)
+        g_free(shadow->traces[trace]);
+}
+
+static void object_release(struct object *object) {
+    storage_forget(&object->own);
+    g_free(object->own.planes[PLANE_DATA]);
+    shadow_release(&object->shadow);
+}
+
+void object_free(struct object *copy) {
+    object_release(copy);
+    g_free(copy);
+}
+
 struct memory *memory_new(void) {
     struct memory *memory = g_new0(struct memory, 1);
     memory->objects = g_ptr_array_new_with_free_func(g_free);
@@ -39,10 +58,22 @@ struct memory *memory_new(void) {
 }
 
 void memory_free(struct memory *memory) {
-    memory_pop(memory, 0);
+    memory_pop(memory, memory->borrowed);
+    for (uint32_t i = 0; i < memory->borrowed; i++)
+        memory->objects->pdata[i] = NULL;
     g_ptr_array_unref(memory->objects);
     g_hash_table_unref(memory->allocas);
     g_free(memory);
+}
+
+void memory_borrow(struct memory *memory, const struct memory *lender, struct object *const *objects) {
+    memory_pop(memory, memory->borrowed);
+    memory->count = memory->fixed_count = memory->borrowed = memory->last_serial = lender->fixed_count;
+    memory->layout = lender->layout;
+    if (memory->objects->len < memory->count)
+        g_ptr_array_set_size(memory->objects, (int)memory->count);
+    for (uint32_t i = 0; i < memory->count; i++)
+        memory->objects->pdata[i] = objects[i];
 }
 
 uint32_t memory_mark(const struct memory *memory) {
@@ -57,8 +88,7 @@ void memory_pop(struct memory *memory, uint32_t mark) {
             memory->stack_bytes -= object->own.stride;
             memory->writable_bytes -= object->own.stride;
         }
-        storage_forget(&object->own);
-        g_free(object->own.planes[PLANE_DATA]);
+        object_release(object);
     }
 }
 
@@ -143,13 +173,30 @@ static void make_undefined(struct machine *machine, struct object *object, uint3
         memcpy(data + at, &pattern, 8);
 }
 
+void object_start_local(struct machine *machine, struct object *copy, const struct object *model) {
+    struct storage own = copy->own;
+    struct shadow shadow = copy->shadow;
+    if (own.stride < stride_for(model->sizes[0])) {
+        storage_forget(&own);
+        g_free(own.planes[PLANE_DATA]);
+        own = (struct storage){.stride = stride_for(model->sizes[0]), .rows = 1};
+    }
+    *copy = *model;
+    copy->own = own;
+    copy->storage = &copy->own;
+    copy->first_row = 0;
+    copy->shadow = shadow;
+    copy->writable = true;
+    make_undefined(machine, copy, 0);
+}
+
 static void fill_static(struct machine *machine, struct object *object, const struct static_object *source) {
     const struct memory *memory = machine->memory;
     struct storage *storage = &object->own;
     size_t stride = stride_for(source->size);
     storage_forget(storage);
     storage->stride = stride;
-    storage->rows = source->writable ? machine->width : 1;
+    storage->rows = source->writable && !object->is_shared ? machine->width : 1;
     uint8_t *data = memset(storage_plane(storage, PLANE_DATA), 0, stride);
     for (int plane = 0; plane < PLANE_COUNT; plane++)
         if (source->planes[plane])
@@ -177,6 +224,8 @@ static void create_fixed_objects(struct machine *machine) {
         const struct buffer *buffer = &signature->buffers[i];
         struct object *object = push_object(memory, buffer->name, i + 1, program->buffer_aligns[i]);
         object->writable = buffer->access != ACCESS_IN;
+        object->is_shared = program->is_kernel;
+        object->is_local = program->buffer_is_local[i];
         if (program->buffer_is_narrow[i])
             make_narrow(memory, object, buffer->most_bytes, program->buffer_aligns[i]);
     }
@@ -185,6 +234,8 @@ static void create_fixed_objects(struct machine *machine) {
         struct object *object = push_object(memory, source->name, memory->count + 1, source->align);
         object->writable = source->writable;
         object->is_constant = !source->writable;
+        object->is_shared = program->is_kernel;
+        object->is_local = source->kind == STATIC_LDS || source->kind == STATIC_DYNAMIC_LDS;
         if (source->is_narrow)
             make_narrow(memory, object, source->size, source->align);
         for (uint32_t lane = 0; lane < MOST_LANES; lane++)
@@ -212,10 +263,10 @@ void memory_reset(struct machine *machine, const struct batch *batch, struct sto
                 if (program->buffer_starts_unknown[i])
                     make_undefined(machine, object, lane);
             }
-        } else if (fresh || object->writable) {
+        } else if (!object->is_local && (fresh || object->writable)) {
             fill_static(machine, object, program->statics->pdata[i - buffer_count]);
         }
-        memory->writable_bytes += object->writable ? object->storage->stride : 0;
+        memory->writable_bytes += object->writable && !object->is_shared ? object->storage->stride : 0;
     }
 }
 
@@ -223,16 +274,20 @@ uint64_t memory_writable_bytes(const struct memory *memory) {
     return memory->writable_bytes;
 }
 
+uint64_t object_hash(const struct object *object, uint32_t lane, uint64_t hash) {
+    for (int plane = 0; object->writable && plane < PLANE_COUNT; plane++)
+        if (object->storage->planes[plane])
+            hash = hash_bytes(hash, object->storage->planes[plane] + object_row(object, lane),
+                              object->sizes[lane]);
+    return hash;
+}
+
 uint64_t memory_hash(const struct machine *machine, uint32_t lane) {
     uint64_t hash = 0;
     for (uint32_t i = 0; i < machine->memory->count; i++) {
         const struct object *object = machine->memory->objects->pdata[i];
-        if (!object->writable || !lanes_have(&object->alive, lane))
-            continue;
-        for (int plane = 0; plane < PLANE_COUNT; plane++)
-            if (object->storage->planes[plane])
-                hash = hash_bytes(hash, object->storage->planes[plane] + object_row(object, lane),
-                                  object->sizes[lane]);
+        if (!object->is_shared && lanes_have(&object->alive, lane))
+            hash = object_hash(object, lane, hash);
     }
     return hash;
 }
@@ -250,6 +305,16 @@ static void run_origin(struct machine *machine, const struct step *step) {
         if (addresses[lane] >> 32 == NARROW_BASE >> 32)
             serial = narrow_serial(machine->memory, addresses[lane]);
         out[lane] = serial <= ORIGIN_SERIAL ? serial : 0;
+    }
+}
+
+static void run_space(struct machine *machine, const struct step *step) {
+    FOR_EACH_LANE (lane, machine->running) {
+        const struct object *object = memory_object(machine->memory, step_input(machine, step, 0)[lane]);
+        bool is_alloca = object && object->serial > machine->memory->fixed_count;
+        step_output(machine, step, 0)[lane] = is_alloca                    ? SPACE_PRIVATE
+                                              : object && object->is_local ? SPACE_WORKGROUP
+                                                                           : 0;
     }
 }
 
@@ -354,6 +419,7 @@ static void run_stack_restore(struct machine *machine, const struct step *step) 
 
 const struct operation op_address = {.run = run_address};
 const struct operation op_origin = {.run = run_origin};
+const struct operation op_space = {.run = run_space};
 const struct operation op_alloca = {.run = run_alloca, .has_effect = true};
 const struct operation op_narrow_alloca = {.run = run_alloca, .has_effect = true};
 const struct operation op_lifetime = {.run = run_lifetime, .has_effect = true};

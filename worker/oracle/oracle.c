@@ -1,5 +1,5 @@
-/* Runs a batch through the machine, a column at a time. */
-#include "worker/oracle/memory.h"
+/* Runs a batch through the machine, a column at a time; or for a GPU kernel, a launch at a time. */
+#include "worker/oracle/dispatch.h"
 
 #define COLUMN_WORK (UINT64_C(1) << 32)
 
@@ -10,6 +10,8 @@ struct oracle {
     uint32_t capacity;
     struct evaluation evaluation;
     size_t *buffer_room;
+    struct dispatch *dispatch; /* NULL for a plain function */
+    bool follows_order;        /* its outputs have been seen to depend on the order of its atomics */
 };
 
 struct oracle *oracle_new(const struct oracle_subject *subject, struct problem *problem) {
@@ -19,6 +21,7 @@ struct oracle *oracle_new(const struct oracle_subject *subject, struct problem *
     struct oracle *oracle = g_new0(struct oracle, 1);
     oracle->program = program;
     machine_init(&oracle->machine, program);
+    oracle->dispatch = program->is_kernel ? dispatch_new(&oracle->machine) : NULL;
     return oracle;
 }
 
@@ -35,6 +38,7 @@ void oracle_free(struct oracle *oracle) {
     if (!oracle)
         return;
     free_evaluation(oracle);
+    g_clear_pointer(&oracle->dispatch, dispatch_free);
     machine_release(&oracle->machine);
     arena_free(oracle->program->arena);
     g_free(oracle);
@@ -166,14 +170,18 @@ static void take_results(struct oracle *oracle, uint32_t first, uint32_t count, 
     }
 }
 
+static void aim_endings(struct oracle *oracle, uint32_t first) {
+    oracle->machine.endings = oracle->evaluation.outcome.endings + first;
+    oracle->machine.why = oracle->evaluation.outcome.why + first;
+    oracle->machine.where = oracle->evaluation.where + first;
+}
+
 static void run_column(struct oracle *oracle, const struct batch *batch, uint32_t first, uint32_t count) {
     struct machine *machine = &oracle->machine;
     struct evaluation *evaluation = &oracle->evaluation;
     const struct routine *routine = oracle->program->entry->routine;
     struct lanes lanes = {0};
-    machine->endings = evaluation->outcome.endings + first;
-    machine->why = evaluation->outcome.why + first;
-    machine->where = evaluation->where + first;
+    aim_endings(oracle, first);
     for (uint32_t word = 0; word * 64 < count; word++) {
         uint64_t wanted = 0;
         for (uint32_t bit = 0; bit < MIN(64, count - word * 64); bit++)
@@ -194,6 +202,80 @@ static void run_column(struct oracle *oracle, const struct batch *batch, uint32_
     evaluation->most_steps = MAX(evaluation->most_steps, machine->steps);
 }
 
+static void run_launch(struct oracle *oracle, const struct batch *batch, uint32_t input, uint32_t order) {
+    struct machine *machine = &oracle->machine;
+    uint64_t *slots = machine_prepare_call(machine, oracle->program->entry->routine);
+    pass_inputs(oracle, batch, input, 1, slots);
+    memory_reset(machine, batch, oracle->evaluation.buffers, input, 1);
+    dispatch_run(oracle->dispatch, &batch->launches[input], slots, order);
+    oracle->evaluation.most_steps = MAX(oracle->evaluation.most_steps, machine->steps);
+}
+
+/* Of the bits that the reference specifies. */
+static uint64_t digest_outputs(const struct oracle *oracle, const struct batch *batch, uint32_t input) {
+    uint64_t digest = 0;
+    for (int i = 0; i < oracle->program->subject.signature->buffer_count; i++) {
+        const struct storage *storage = &oracle->evaluation.buffers[i];
+        size_t size = oracle->evaluation.outcome.buffers[i] ? batch->buffers[i].sizes[input] : 0;
+        for (size_t offset = 0, row = input * storage->stride; offset < size; offset += 8) {
+            uint64_t open = ~low_bits(8 * MIN(8, size - offset));
+            for (enum plane plane = PLANE_UNKNOWN; plane < PLANE_COUNT; plane++)
+                open |= storage->planes[plane] ? load_word(storage->planes[plane] + row + offset) : 0;
+            digest = scramble(digest ^ (load_word(storage->planes[PLANE_DATA] + row + offset) & ~open));
+        }
+    }
+    return digest;
+}
+
+static void restore_buffers(struct oracle *oracle, const struct batch *batch, uint32_t input) {
+    for (int i = 0; i < oracle->program->subject.signature->buffer_count; i++) {
+        struct storage *storage = &oracle->evaluation.buffers[i];
+        size_t row = input * storage->stride;
+        if (oracle->program->subject.signature->buffers[i].access == ACCESS_IN)
+            continue;
+        memcpy(storage->planes[PLANE_DATA] + row, batch->buffers[i].bytes + row,
+               batch->buffers[i].sizes[input]);
+        for (enum plane plane = PLANE_UNKNOWN; plane < PLANE_COUNT; plane++)
+            if (storage->planes[plane])
+                memset(storage->planes[plane] + row, 0, storage->stride);
+        if (storage->slacks)
+            memset(storage->slacks + row / 2, 0, storage->stride / 2 * sizeof *storage->slacks);
+    }
+}
+
+/* Where its atomics meet, a reference says something only if other orders agree. */
+static void try_other_orders(struct oracle *oracle, const struct batch *batch, uint32_t input) {
+    struct machine *machine = &oracle->machine;
+    uint64_t digest = digest_outputs(oracle, batch, input);
+    for (uint32_t order = 1; order < ORACLE_WAYS && !oracle->follows_order; order++) {
+        restore_buffers(oracle, batch, input);
+        run_launch(oracle, batch, input, order);
+        if (machine->endings[0] != ENDED_NORMALLY)
+            return;
+        oracle->follows_order = digest_outputs(oracle, batch, input) != digest;
+    }
+    if (oracle->follows_order)
+        machine_end(machine, lanes_only(0), ENDED_UNTOLD,
+                    "gives a result that depends on the order of its atomics", NULL);
+}
+
+static void run_launches(struct oracle *oracle, const struct batch *batch) {
+    struct machine *machine = &oracle->machine;
+    bool reference = oracle->program->subject.role == ROLE_REFERENCE, stopped = false;
+    for (uint32_t input = 0; input < batch->count; input++) {
+        aim_endings(oracle, input);
+        if (stopped || (reference && machine->work > COLUMN_WORK && input >= LANE_GROUP))
+            machine->endings[0] = ENDED_NOT_RUN;
+        if (machine->endings[0] != ENDED_NORMALLY)
+            continue;
+        run_launch(oracle, batch, input, machine->options.way);
+        if (reference && oracle->dispatch->contended && machine->endings[0] == ENDED_NORMALLY)
+            try_other_orders(oracle, batch, input);
+        /* Neither can end in a pass, and the rest might each take as long. */
+        stopped = machine->endings[0] == ENDED_AT_LIMIT || machine->endings[0] == ENDED_UNTOLD;
+    }
+}
+
 const struct evaluation *oracle_run(struct oracle *oracle, const struct batch *batch,
                                     struct oracle_options options) {
     struct machine *machine = &oracle->machine;
@@ -208,7 +290,9 @@ const struct evaluation *oracle_run(struct oracle *oracle, const struct batch *b
     g_string_chunk_clear(machine->phrases);
     machine->options = options;
     machine->instructions = machine->work = evaluation->most_steps = 0;
-    for (uint32_t first = 0; first < batch->count; first += machine->width)
+    if (oracle->dispatch)
+        run_launches(oracle, batch);
+    for (uint32_t first = 0; !oracle->dispatch && first < batch->count; first += machine->width)
         run_column(oracle, batch, first, MIN(machine->width, batch->count - first));
     evaluation->instructions = machine->instructions;
     evaluation->work = machine->work;

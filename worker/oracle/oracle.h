@@ -28,6 +28,7 @@ struct oracle_facts {
     bool makes_choices;  /* a later stage whose result can depend on `way` */
     bool sees_addresses; /* its result can depend on `layout` */
     bool chooses_bits;   /* and not only in a NaN or a rounding */
+    bool may_wait;       /* a GPU kernel that looks at what its atomics return */
 };
 
 struct oracle_subject {
@@ -37,6 +38,8 @@ struct oracle_subject {
     const struct limits *limits;
     enum role role;
     bool poison_inputs;
+    uint32_t wave_size;
+    bool optimized; /* its blocks may have been merged, so its barriers need only work as on hardware */
 };
 
 /* Bytes and what is known of them: one row for each input, or a single row if `stride` is zero. */
@@ -66,7 +69,7 @@ enum { ORACLE_WAYS = 4 };
 
 struct oracle_options {
     const uint8_t *endings; /* run only the inputs that are ENDED_NORMALLY here; NULL for all */
-    uint32_t way;           /* 0 chooses zeros, 1 ones, and the others mix */
+    uint32_t way;           /* 0 chooses zeros, 1 ones, and the others mix; it also orders work-items */
     uint32_t layout;        /* where objects lie in memory */
     uint64_t step_limit;
 };

@@ -22,12 +22,21 @@ struct relocation {
     uint32_t serial, bits;
 };
 
+enum static_kind {
+    STATIC_PLAIN,
+    STATIC_LDS,
+    STATIC_DYNAMIC_LDS, /* as large as the launch says */
+    STATIC_PACKET,      /* these two describe the launch */
+    STATIC_HIDDEN_ARGUMENTS,
+};
+
 /* A global variable, or a function. */
 struct static_object {
     const char *name;
     uint64_t size;
     uint32_t align;
     bool writable, is_narrow;
+    enum static_kind kind;
     uint8_t *planes[PLANE_COUNT]; /* its initial value, with 8 spare bytes; NULL for zeros */
     GArray *relocations;
     LLVMTypeRef function_type;
@@ -49,13 +58,14 @@ struct program {
     struct arena *arena;
     struct oracle_subject subject;
     struct oracle_facts facts;
+    bool is_kernel; /* a GPU kernel: its lanes are work-items, not inputs */
     /* Its parameters are the words of the signature's inputs, then with poison_inputs a poison flag
      * for each leaf. Its results are, for each returned leaf, the parts in `returned`. */
     struct function *entry;
     unsigned *returned;      /* for each leaf, a bit for each enum part that it can have */
     GPtrArray *statics;      /* of struct static_object */
     uint32_t *buffer_aligns; /* a global's may differ from stage to stage */
-    bool *buffer_starts_unknown, *buffer_is_narrow;
+    bool *buffer_starts_unknown, *buffer_is_narrow, *buffer_is_local;
     uint64_t fixed_bytes; /* of writable globals and fixed allocas, for one input */
 };
 

@@ -35,23 +35,24 @@ static bool repeats(struct repeat_note *note, const struct machine *machine, con
     return false;
 }
 
-void repeat_watch_visit(struct repeat_watch *watch, struct machine *machine, const struct routine *routine,
-                        uint32_t block) {
+struct lanes repeat_watch_visit(struct repeat_watch *watch, struct machine *machine,
+                                const struct routine *routine, uint32_t block) {
     uint64_t visits = ++watch->visits;
+    struct lanes endless = {0};
     if (watch->note && watch->note->block == block) {
-        struct lanes watched = lanes_both(watch->note->lanes, machine->running), endless = {0};
+        struct lanes watched = lanes_both(watch->note->lanes, machine->running);
         /* The first lane stands for all: one that is merely slow ends, and the next takes its turn. */
         if (lanes_any(watched) && repeats(watch->note, machine, routine, lanes_first(&watched)))
             FOR_EACH_LANE (lane, watched)
                 if (repeats(watch->note, machine, routine, lane))
                     lanes_add(&endless, lane);
-        machine_end(machine, endless, ENDED_HANG, "loops for ever, repeating its state", NULL);
     }
     if (visits >= FIRST_NOTE && !(visits & (visits - 1)) &&
         visits * BYTES_HASHED_PER_VISIT >= memory_writable_bytes(machine->memory))
         take_note(watch, machine, routine, block);
+    return endless;
 }
 
 void repeat_watch_release(struct repeat_watch *watch) {
-    g_free(watch->note);
+    g_clear_pointer(&watch->note, g_free);
 }

@@ -9,7 +9,8 @@ struct repeat_watch {
     struct repeat_note *note;
 };
 
-/* Call when the running lanes jump back to `block`. Ends those that repeat themselves. */
-void repeat_watch_visit(struct repeat_watch *watch, struct machine *machine, const struct routine *routine,
-                        uint32_t block);
+/* Call when the running lanes jump back to `block`. Returns those that repeat themselves. Of a
+ * work-item's memory, only the private part counts. */
+struct lanes repeat_watch_visit(struct repeat_watch *watch, struct machine *machine,
+                                const struct routine *routine, uint32_t block);
 void repeat_watch_release(struct repeat_watch *watch);

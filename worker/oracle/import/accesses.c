@@ -16,8 +16,9 @@ static void check_access(struct importer *im, struct place place, term bytes, ui
     struct builder *b = &im->b;
     term open = t_and_not(b, t_any(b, place.pointer.unknown), place.excused);
     end_if(im, open, ENDED_IN_DOUBT, "uses an address that it leaves unspecified");
-    t_operation(b, (struct node){&op_check_access, INPUTS(PLACE(place), bytes, place.pointer.poison),
-                                 .constant = access_demand(intent, MAX(align, 1))});
+    t_operation(
+        b, (struct node){&op_check_access, INPUTS(PLACE(place), bytes, place.pointer.poison),
+                         .constant = access_demand(intent, access_traits(im, b->source), MAX(align, 1))});
 }
 
 void check_promised_bytes(struct importer *im, struct scalar pointer, term excused, term bytes) {
@@ -235,9 +236,17 @@ struct value import_atomic_update(struct importer *im, LLVMValueRef instruction,
                  new = value_new(im, type);
     struct site site = site_of(instruction, &updates[operation]);
     site.types[0] = site.types[1] = site.result = old.leaves[0].type;
+    /* Work-items add in any order, and what one of them finds there could be any partial result. */
+    bool any_order = im->program->is_kernel && im->is_reference && scalar_is_float(site.result);
+    if (any_order && (operation == LLVMAtomicRMWBinOpFAdd || operation == LLVMAtomicRMWBinOpFSub))
+        site.math = LLVMFastMathAllowReassoc;
     for (uint32_t i = 0; i < old.count; i++)
         new.at[i] = apply_lane(im, &updates[operation], &site, (struct scalar[]){old.at[i], operand.at[i]});
     write_value(im, place, new, stored_bytes(im, type));
+    for (uint32_t i = 0; any_order && i < old.count; i++)
+        if (LLVMGetFirstUse(instruction))
+            end_if(im, t_any(&im->b, old.at[i].unknown), ENDED_UNTOLD,
+                   "uses a partial result of float atomics");
     return old;
 }
 

@@ -45,19 +45,16 @@ static LLVMValueRef library_function(struct importer *im, LLVMValueRef callee) {
     return fits ? function : NULL;
 }
 
-static struct value call_body(struct importer *im, LLVMValueRef call, LLVMValueRef callee) {
-    struct scalar target = value_of(im, callee).at[0];
-    GArray *inputs = builder_array(&im->b, sizeof(term));
-    require_definite(im, target, "calls poison");
-    g_array_append_val(inputs, target.origin);
-    for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
-        struct value argument = keep_attributes(im, operand_value(im, call, i), call, i + 1);
-        for (uint32_t leaf = 0; leaf < argument.count; leaf++)
-            for (enum part part = 0; part < PART_COUNT; part++)
-                if (passed_parts(im, argument.leaves[leaf].type) >> part & 1)
-                    g_array_append_val(inputs, argument.at[leaf].parts[part]);
-    }
-    struct value result = value_new(im, LLVMTypeOf(call));
+static void pass_argument(struct importer *im, GArray *inputs, struct value argument) {
+    for (uint32_t leaf = 0; leaf < argument.count; leaf++)
+        for (enum part part = 0; part < PART_COUNT; part++)
+            if (passed_parts(im, argument.leaves[leaf].type) >> part & 1)
+                g_array_append_val(inputs, argument.at[leaf].parts[part]);
+}
+
+/* Adds `node`, with these inputs and the width that a result of `type` needs. */
+static struct value add_call(struct importer *im, struct node node, const GArray *inputs, LLVMTypeRef type) {
+    struct value result = value_new(im, type);
     GPtrArray *returned = arena_adopt(im->arena, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
     uint32_t words = 0;
     for (uint32_t leaf = 0; leaf < result.count; leaf++)
@@ -67,12 +64,36 @@ static struct value call_body(struct importer *im, LLVMValueRef call, LLVMValueR
                 result.at[leaf].parts[part].word = words;
                 words += width_words(result.at[leaf].parts[part].width);
             }
-    term all = t_operation(&im->b, (struct node){&op_call, words * 64, .inputs = (term *)inputs->data,
-                                                 .input_count = inputs->len,
-                                                 .constant = LLVMGetInstructionCallConv(call),
-                                                 .detail = LLVMGetCalledFunctionType(call)});
+    node.width = words * 64;
+    node.inputs = (term *)inputs->data;
+    node.input_count = inputs->len;
+    term all = t_operation(&im->b, node);
     for (guint i = 0; i < returned->len; i++)
         ((term *)returned->pdata[i])->node = all.node;
+    return result;
+}
+
+struct value call_in_turn(struct importer *im, LLVMValueRef instruction, unsigned pointer,
+                          whole_rule *import) {
+    GArray *inputs = builder_array(&im->b, sizeof(term));
+    term address = address_of(im, operand_scalar(im, instruction, pointer));
+    g_array_append_val(inputs, address);
+    for (int i = 0; i < LLVMGetNumOperands(instruction); i++)
+        pass_argument(im, inputs, operand_value(im, instruction, i));
+    struct node node = {&op_call_in_turn, .detail = import_alone(im, instruction, import)};
+    return add_call(im, node, inputs, LLVMTypeOf(instruction));
+}
+
+static struct value call_body(struct importer *im, LLVMValueRef call, LLVMValueRef callee) {
+    struct scalar target = value_of(im, callee).at[0];
+    GArray *inputs = builder_array(&im->b, sizeof(term));
+    require_definite(im, target, "calls poison");
+    g_array_append_val(inputs, target.origin);
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+        pass_argument(im, inputs, keep_attributes(im, operand_value(im, call, i), call, i + 1));
+    struct node node = {&op_call, .constant = LLVMGetInstructionCallConv(call),
+                        .detail = LLVMGetCalledFunctionType(call)};
+    struct value result = add_call(im, node, inputs, LLVMTypeOf(call));
     LLVMFastMathFlags flags = LLVMCanValueUseFastMathFlags(call) ? LLVMGetFastMathFlags(call) : 0;
     for (uint32_t leaf = 0; leaf < result.count; leaf++)
         result.at[leaf] = keep_fast_math(im, result.at[leaf], result.leaves[leaf].type, flags);
@@ -130,7 +151,7 @@ static struct value call_declared(struct importer *im, LLVMValueRef call, LLVMVa
     const char *name = ir_name(callee);
     if (LLVMGetCalledFunctionType(call) != LLVMGlobalGetValueType(callee))
         refuse_value(im, "a call that differs from its declaration", call);
-    const struct rule *rule = rule_for_callee(im->arena, callee);
+    const struct rule *rule = rule_for_callee(im, callee);
     if (rule)
         return call_rule(im, call, rule);
     if (ir_attribute(callee, LLVMAttributeFunctionIndex, "noreturn"))

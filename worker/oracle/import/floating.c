@@ -137,14 +137,13 @@ static struct scalar from_integer(struct importer *im, struct scalar x, bool is_
     return result;
 }
 
-/* The named row of arithmetic.c. Only poison from the site's own flags is in the result. */
-static struct scalar call_function(struct importer *im, const struct site *site, const char *name,
-                                   struct scalar_type type, uint64_t parameter, const struct scalar *given) {
+struct scalar call_float_function(struct importer *im, const struct site *site, const char *name,
+                                  struct scalar_type type, uint64_t parameter, const struct scalar *given) {
     struct builder *b = &im->b;
     struct float_call *call = ARENA_NEW(im->arena, struct float_call, 1);
     *call =
         (struct float_call){float_function_named(name, strlen(name)), .result = type, .parameter = parameter,
-                            .flags = site->math, .stated_ulps = stated_ulps(site->instruction)};
+                            .flags = site->math, .stated_ulps = site->ulps + stated_ulps(site->instruction)};
     struct scalar x[3];
     term inputs[4], poison = t_zero(1);
     for (int i = 0; i < call->function->arity; i++) {
@@ -178,16 +177,16 @@ static struct scalar call_function(struct importer *im, const struct site *site,
 }
 
 struct scalar lane_float(struct importer *im, const struct site *site, const struct scalar *x) {
-    return call_function(im, site, site->name, site->result, 0, x);
+    return call_float_function(im, site, site->name, site->result, 0, x);
 }
 
 struct scalar lane_fcmp(struct importer *im, const struct site *site, const struct scalar *x) {
-    return call_function(im, site, ".compare", bit_type, LLVMGetFCmpPredicate(site->instruction), x);
+    return call_float_function(im, site, ".compare", bit_type, LLVMGetFCmpPredicate(site->instruction), x);
 }
 
 static struct scalar in_classes(struct importer *im, struct scalar x, struct scalar_type type,
                                 unsigned classes) {
-    return call_function(im, &(struct site){.types = {type}}, ".in_classes", bit_type, classes, &x);
+    return call_float_function(im, &(struct site){.types = {type}}, ".in_classes", bit_type, classes, &x);
 }
 
 term may_be_in_classes(struct importer *im, struct scalar x, struct scalar_type type, unsigned classes) {
@@ -240,10 +239,11 @@ static struct scalar to_integer(struct importer *im, const struct site *site, bo
                                 const struct scalar *x, struct scalar *fits) {
     struct builder *b = &im->b;
     uint32_t width = site->result.bits;
-    *fits = call_function(im, site, is_signed ? ".fits_signed" : ".fits_unsigned", bit_type, width, x);
+    *fits = call_float_function(im, site, is_signed ? ".fits_signed" : ".fits_unsigned", bit_type, width, x);
     if (width <= 64)
-        return call_function(im, site, is_signed ? ".to_signed" : ".to_unsigned", site->result, width, x);
-    term exact = call_function(im, site, ".convert", double_type, 0, x).bits;
+        return call_float_function(im, site, is_signed ? ".to_signed" : ".to_unsigned", site->result, width,
+                                   x);
+    term exact = call_float_function(im, site, ".convert", double_type, 0, x).bits;
     term negative = t_is_negative(b, x->bits), nan = in_classes(im, *x, site->types[0], NAN_CLASSES).bits;
     term end = t_binary(b, P_XOR, smear(im, negative, width),
                         is_signed ? t_not(b, t_sign_bit(b, width)) : t_ones(b, width));
@@ -262,7 +262,7 @@ struct scalar lane_to_integer(struct importer *im, const struct site *site, cons
 
 /* lround and its kin: a value that does not fit gives any integer, but not poison. */
 struct scalar lane_round_to_integer(struct importer *im, const struct site *site, const struct scalar *x) {
-    struct scalar rounded = call_function(im, site, site->name, site->types[0], 0, x);
+    struct scalar rounded = call_float_function(im, site, site->name, site->types[0], 0, x);
     struct scalar fits, result = to_integer(im, site, true, &rounded, &fits);
     return scalar_leave_open(
         im, result, smear(im, t_or(&im->b, t_not(&im->b, fits.bits), fits.unknown), site->result.bits));
@@ -277,7 +277,7 @@ struct scalar lane_from_integer(struct importer *im, const struct site *site, co
 
 struct scalar lane_frexp(struct importer *im, const struct site *site, const struct scalar *x) {
     struct scalar result =
-        call_function(im, site, site->field ? ".exponent" : ".fraction", site->result, 0, x);
+        call_float_function(im, site, site->field ? ".exponent" : ".fraction", site->result, 0, x);
     if (!site->field)
         return result;
     term special = may_be_in_classes(im, *x, site->types[0], NAN_CLASSES | INFINITE_CLASSES);
@@ -285,9 +285,9 @@ struct scalar lane_frexp(struct importer *im, const struct site *site, const str
 }
 
 struct scalar lane_modf(struct importer *im, const struct site *site, const struct scalar *x) {
-    return call_function(im, site, site->field ? "trunc" : ".after_point", site->result, 0, x);
+    return call_float_function(im, site, site->field ? "trunc" : ".after_point", site->result, 0, x);
 }
 
 struct scalar lane_sincos(struct importer *im, const struct site *site, const struct scalar *x) {
-    return call_function(im, site, site->field ? "cos" : "sin", site->result, 0, x);
+    return call_float_function(im, site, site->field ? "cos" : "sin", site->result, 0, x);
 }

@@ -1,5 +1,6 @@
 /* One function: its parameters, its blocks in order, and the edges that set its phis and results. */
 #include "worker/oracle/import/importer.h"
+#include "worker/oracle/routine.h"
 
 enum { UNREACHABLE = UINT32_MAX, EVERY_PART = (1 << PART_COUNT) - 1 };
 
@@ -53,6 +54,8 @@ static struct value entry_parameter(struct importer *im, unsigned index) {
     if (parameter->buffer >= 0) {
         value.at[0] = pointer_to_static(im, parameter->buffer + 1, value.at[0].bits.width);
         im->program->buffer_is_narrow[parameter->buffer] = value.at[0].bits.width < 64;
+        im->program->buffer_is_local[parameter->buffer] =
+            starts_as_lds(im, LLVMGetParam(im->function, index));
         /* A returned struct's padding is nobody's promise. */
         if (im->is_reference && ir_attribute(im->function, index + 1, "sret")) {
             im->program->buffer_starts_unknown[parameter->buffer] = true;
@@ -271,9 +274,8 @@ static void import_block(struct body *body, uint32_t position) {
     }
 }
 
-static void import_results(struct body *body, bool is_entry) {
+static void import_results(struct body *body, LLVMTypeRef type, bool is_entry) {
     struct importer *im = body->im;
-    LLVMTypeRef type = LLVMGetReturnType(LLVMGlobalGetValueType(im->function));
     struct value join = make_join(im, type, body->returns, is_entry ? 1 << PART_ORIGIN : EVERY_PART);
     if (is_entry)
         im->program->returned = ARENA_NEW(im->arena, unsigned, join.count);
@@ -290,6 +292,27 @@ static void import_results(struct body *body, bool is_entry) {
         }
     for (guint i = 0; i < body->returns->len; i++)
         connect(im, g_array_index(body->returns, struct arrival, i), EDGE_RETURNS, join);
+}
+
+struct function *import_alone(struct importer *im, LLVMValueRef instruction, whole_rule *import) {
+    struct builder outer = im->b;
+    GHashTable *outer_values = im->values;
+    im->values = arena_adopt(im->arena, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref);
+    builder_start(&im->b, im->arena, 1);
+    im->b.source = instruction;
+    struct function *function = im->b.function;
+    struct body body = {im, .returns = builder_array(&im->b, sizeof(struct arrival))};
+    function->blocks[0].weight = 1;
+    for (int i = 0; i < LLVMGetNumOperands(instruction); i++)
+        define(im, LLVMGetOperand(instruction, i), passed_parameter(im, LLVMGetOperand(instruction, i)));
+    struct arrival arrival = {0, import(im, instruction, NULL)};
+    add_default_edge(im, EDGE_RETURNS);
+    g_array_append_val(body.returns, arrival);
+    import_results(&body, LLVMTypeOf(instruction), false);
+    function->routine = routine_schedule(im->arena, function);
+    im->b = outer;
+    im->values = outer_values;
+    return function;
 }
 
 static bool flushes(LLVMValueRef function, const char *key, bool otherwise) {
@@ -322,6 +345,6 @@ struct function *import_function(struct importer *im, LLVMValueRef function, boo
     for (uint32_t i = body.order.count; i-- > 0;)
         if (body.order.loop_ends[i])
             close_loop(&body, i);
-    import_results(&body, is_entry);
+    import_results(&body, LLVMGetReturnType(LLVMGlobalGetValueType(function)), is_entry);
     return im->b.function;
 }

@@ -51,6 +51,7 @@ struct importer {
     LLVMModuleRef library;
     uint64_t sites; /* of choices, so far */
     uint64_t global_bytes;
+    uint32_t dynamic_lds; /* its serial, once it has one */
 
     /* Of the function being imported. */
     LLVMValueRef function;
@@ -69,6 +70,7 @@ struct site {
     unsigned flags;
     LLVMFastMathFlags math;
     struct scalar_type types[3], result;
+    float ulps;     /* the error that an intrinsic has by its definition */
     uint32_t field; /* of a result that is a struct */
 };
 
@@ -104,6 +106,7 @@ struct scalar scalar_poison(struct importer *im, uint32_t width);
 struct scalar scalar_select(struct importer *im, term condition, struct scalar then, struct scalar otherwise);
 /* The same bits but for `open`, which are unspecified in the reference and chosen later. */
 struct scalar scalar_leave_open(struct importer *im, struct scalar x, term open);
+void note_undefined_memory(struct importer *im);
 struct scalar scalar_undef(struct importer *im, uint32_t width);
 term smear(struct importer *im, term bit, uint32_t width);
 term any_unknown(struct importer *im, const struct scalar *x, int count);
@@ -116,7 +119,7 @@ term bit_slice(struct importer *im, const term *pieces, uint32_t count, uint64_t
 /* rules.c */
 LLVMOpcode opcode_of(LLVMValueRef operation);
 struct value import_operation(struct importer *im, LLVMValueRef operation);
-const struct rule *rule_for_callee(struct arena *arena, LLVMValueRef callee);
+const struct rule *rule_for_callee(struct importer *im, LLVMValueRef callee);
 struct value apply_rule(struct importer *im, LLVMValueRef instruction, const struct rule *rule);
 struct site site_of(LLVMValueRef instruction, const struct rule *rule);
 struct scalar apply_lane(struct importer *im, const struct rule *rule, const struct site *site,
@@ -129,11 +132,15 @@ uint64_t block_label(struct importer *im, LLVMBasicBlockRef block);
 
 /* statics.c */
 uint32_t static_serial(struct importer *im, LLVMValueRef global);
+/* Whether a kernel's parameter or a global is LDS, which then starts undefined in each workgroup. */
+bool starts_as_lds(struct importer *im, LLVMValueRef pointer);
 void import_global(struct importer *im, LLVMValueRef global, struct static_object *object);
 uint32_t global_alignment(LLVMTargetDataRef data, LLVMValueRef global);
 
 /* function.c and order.c */
 struct function *import_function(struct importer *im, LLVMValueRef function, bool is_entry);
+/* A function that does one instruction, with its operands as parameters. */
+struct function *import_alone(struct importer *im, LLVMValueRef instruction, whole_rule *import);
 /* A bit for each enum part that a scalar has when it crosses a call. */
 unsigned passed_parts(struct importer *im, struct scalar_type type);
 
@@ -166,6 +173,9 @@ struct scalar integer_compare(struct importer *im, LLVMIntPredicate predicate, s
 enum { SIGN_FLIP, SIGN_CLEAR, SIGN_COPY, SATURATES = 2 };
 lane_rule lane_float, lane_fcmp, lane_sign, lane_to_integer, lane_round_to_integer, lane_from_integer,
     lane_is_class, lane_frexp, lane_modf, lane_sincos;
+/* The named row of arithmetic.c. Only poison from the site's own flags is in the result. */
+struct scalar call_float_function(struct importer *im, const struct site *site, const char *name,
+                                  struct scalar_type type, uint64_t parameter, const struct scalar *given);
 struct scalar keep_fast_math(struct importer *im, struct scalar x, struct scalar_type type,
                              LLVMFastMathFlags flags);
 term may_be_in_classes(struct importer *im, struct scalar x, struct scalar_type type, unsigned classes);
@@ -204,3 +214,11 @@ struct scalar copy_by_value(struct importer *im, struct scalar pointer, LLVMType
 
 /* calls.c */
 whole_rule import_call, import_nothing, import_trap, import_open_result;
+/* An instruction that work-items do one after another where its pointer operand is the same. */
+struct value call_in_turn(struct importer *im, LLVMValueRef instruction, unsigned pointer,
+                          whole_rule *import);
+
+/* work_items.c */
+whole_rule import_fence,
+    import_access; /* a load, a store or an atomic update, with the order that it gives */
+uint32_t access_traits(struct importer *im, LLVMValueRef access);

@@ -129,12 +129,8 @@ struct scalar allocate(struct importer *im, term bytes, uint32_t align, uint32_t
         bytes = t_number(&im->b, fixed, 32);
         im->program->fixed_bytes += fixed;
     }
-    guess_see(im, GUESS_UNDEF);
+    note_undefined_memory(im);
     im->program->facts.sees_addresses = true;
-    if (im->is_reference)
-        guess_see(im, GUESS_UNKNOWN_IN_MEMORY);
-    else
-        im->program->facts.makes_choices = im->program->facts.chooses_bits = true;
     term made =
         t_operation(&im->b, (struct node){width < 64 ? &op_narrow_alloca : &op_alloca, 128, INPUTS(bytes),
                                           .constant = MIN(align, 1 << 28), .detail = name});

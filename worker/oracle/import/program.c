@@ -1,6 +1,7 @@
 /* Imports a function and everything that it reaches, again until no guess about it was wrong. */
 #include "worker/oracle/import/importer.h"
 #include "worker/oracle/routine.h"
+#include "worker/target/target.h"
 
 /* A chain of loop phis can need a round for each link, so after these all are assumed to vary. */
 enum { HOPEFUL_ROUNDS = 4 };
@@ -14,6 +15,8 @@ static GPtrArray *new_list(struct arena *arena) {
 }
 
 static void import_static(struct importer *im, LLVMValueRef source, struct static_object *object) {
+    if (object->kind == STATIC_PACKET || object->kind == STATIC_HIDDEN_ARGUMENTS)
+        return;
     object->name = arena_printf(im->arena, "@%s", ir_name(source));
     if (LLVMIsAGlobalVariable(source)) {
         import_global(im, source, object);
@@ -48,6 +51,8 @@ static struct program *import_once(const struct oracle_subject *subject, struct 
                                 .buffer_aligns = ARENA_NEW(arena, uint32_t, signature->buffer_count),
                                 .buffer_starts_unknown = ARENA_NEW(arena, bool, signature->buffer_count),
                                 .buffer_is_narrow = ARENA_NEW(arena, bool, signature->buffer_count)};
+    program->is_kernel = target_is_gpu_kernel(subject->function);
+    program->buffer_is_local = ARENA_NEW(arena, bool, signature->buffer_count);
     for (int i = 0; i < signature->buffer_count; i++)
         program->buffer_aligns[i] = signature->buffers[i].align;
     struct importer im = {.program = program,

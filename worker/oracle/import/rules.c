@@ -1,6 +1,6 @@
 /* One row for each instruction, intrinsic and library function that the importer expands. */
 #include "worker/oracle/arithmetic.h"
-#include "worker/oracle/import/importer.h"
+#include "worker/oracle/import/gpu.h"
 
 #define FLOAT(arity, name) .lane = lane_float, arity, .function = name
 
@@ -51,11 +51,11 @@ static const struct rule instructions[] = {
     [LLVMInsertValue] = {.whole = import_insert_value},
     [LLVMGetElementPtr] = {.whole = import_element_pointer},
     [LLVMAlloca] = {.whole = import_alloca},
-    [LLVMLoad] = {.whole = import_load},
-    [LLVMStore] = {.whole = import_store},
-    [LLVMAtomicRMW] = {.whole = import_atomic_update},
-    [LLVMAtomicCmpXchg] = {.whole = import_compare_exchange},
-    [LLVMFence] = {.whole = import_nothing},
+    [LLVMLoad] = {.whole = import_access},
+    [LLVMStore] = {.whole = import_access},
+    [LLVMAtomicRMW] = {.whole = import_access},
+    [LLVMAtomicCmpXchg] = {.whole = import_access},
+    [LLVMFence] = {.whole = import_fence},
     [LLVMCall] = {.whole = import_call},
     [LLVMInvoke] = {.whole = import_call},
 };
@@ -173,17 +173,26 @@ static const struct rule callees[] = {
     {"invariant.start", .whole = import_nothing},
     {"invariant.end", .whole = import_nothing},
     {"experimental.noalias.scope.decl", .whole = import_nothing},
+    {0},
 };
 
-static const struct rule *rule_named(struct arena *arena, const char *name, size_t length) {
-    for (size_t i = 0; i < G_N_ELEMENTS(callees); i++)
-        if (strncmp(callees[i].name, name, length) == 0 && !callees[i].name[length])
-            return &callees[i];
+static const struct rule *rule_named(struct importer *im, const char *name, size_t length) {
+    static const struct rule *const tables[] = {callees, amdgcn_rules, work_item_rules, cross_lane_rules};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        for (const struct rule *row = tables[i]; row->name; row++) {
+            if (strncmp(row->name, name, length) != 0 || row->name[length])
+                continue;
+            if (!im->program->is_kernel && (tables[i] == work_item_rules || tables[i] == cross_lane_rules))
+                refuse_import(im, VERDICT_UNSUPPORTED,
+                              "@%s calls llvm.%s, which has a meaning only in a GPU kernel",
+                              ir_name(im->function), row->name);
+            return row;
+        }
     const struct float_function *function = float_function_named(name, length);
     if (!function || name[0] == '.')
         return NULL;
     struct rule rule = {FLOAT(function->arity, function->name), .libc = &"ffff"[3 - function->arity]};
-    return arena_copy(arena, &rule, sizeof rule);
+    return arena_copy(im->arena, &rule, sizeof rule);
 }
 
 /* Such as i32, v4f16, bf16 or p0. */
@@ -208,7 +217,7 @@ static bool has_libc_type(LLVMValueRef callee, const char *letters, LLVMTypeKind
     return true;
 }
 
-const struct rule *rule_for_callee(struct arena *arena, LLVMValueRef callee) {
+const struct rule *rule_for_callee(struct importer *im, LLVMValueRef callee) {
     const char *name = ir_name(callee);
     size_t length = strlen(name);
     if (LLVMGetIntrinsicID(callee)) {
@@ -216,12 +225,12 @@ const struct rule *rule_for_callee(struct arena *arena, LLVMValueRef callee) {
         const char *end = strchr(name, '.');
         while (end && !is_type_suffix(end + 1))
             end = strchr(end + 1, '.');
-        return rule_named(arena, name, end ? (size_t)(end - name) : strlen(name));
+        return rule_named(im, name, end ? (size_t)(end - name) : strlen(name));
     }
-    const struct rule *rule = rule_named(arena, name, length);
+    const struct rule *rule = rule_named(im, name, length);
     if (rule && has_libc_type(callee, rule->libc, LLVMDoubleTypeKind))
         return rule;
-    rule = g_str_has_suffix(name, "f") ? rule_named(arena, name, length - 1) : NULL;
+    rule = g_str_has_suffix(name, "f") ? rule_named(im, name, length - 1) : NULL;
     return rule && has_libc_type(callee, rule->libc, LLVMFloatTypeKind) && strchr(rule->libc, 'f') ? rule
                                                                                                    : NULL;
 }

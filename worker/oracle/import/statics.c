@@ -9,6 +9,20 @@ uint32_t global_alignment(LLVMTargetDataRef data, LLVMValueRef global) {
     return LLVMTypeIsSized(LLVMGlobalGetValueType(global)) ? LLVMPreferredAlignmentOfGlobal(data, global) : 1;
 }
 
+bool starts_as_lds(struct importer *im, LLVMValueRef pointer) {
+    bool is_lds =
+        im->program->is_kernel && LLVMGetPointerAddressSpace(LLVMTypeOf(pointer)) == SPACE_WORKGROUP;
+    if (is_lds)
+        note_undefined_memory(im);
+    return is_lds;
+}
+
+/* Every `extern __shared__` array names the same memory. */
+static bool is_dynamic_lds(struct importer *im, LLVMValueRef global) {
+    return LLVMIsAGlobalVariable(global) && LLVMIsDeclaration(global) && starts_as_lds(im, global) &&
+           !LLVMABISizeOfType(im->subject->data, LLVMGlobalGetValueType(global));
+}
+
 uint32_t static_serial(struct importer *im, LLVMValueRef global) {
     const struct signature *signature = im->subject->signature;
     uint32_t serial = GPOINTER_TO_UINT(g_hash_table_lookup(im->serials, global));
@@ -18,10 +32,17 @@ uint32_t static_serial(struct importer *im, LLVMValueRef global) {
             im->program->buffer_is_narrow[i] = pointer_bits(im, global) < 64;
             serial = i + 1;
         }
+    if (!serial && is_dynamic_lds(im, global))
+        serial = im->dynamic_lds;
     if (!serial) {
         g_ptr_array_add(im->sources, global);
         g_ptr_array_add(im->program->statics, ARENA_NEW(im->arena, struct static_object, 1));
         serial = signature->buffer_count + im->sources->len;
+    }
+    if (is_dynamic_lds(im, global)) {
+        struct static_object *object = im->program->statics->pdata[serial - 1 - signature->buffer_count];
+        object->align = MAX(object->align, global_alignment(im->subject->data, global));
+        im->dynamic_lds = serial;
     }
     g_hash_table_insert(im->serials, global, GUINT_TO_POINTER(serial));
     return serial;
@@ -157,18 +178,25 @@ bool oracle_initial_bytes(LLVMValueRef global, LLVMTargetDataRef data, uint8_t *
 }
 
 void import_global(struct importer *im, LLVMValueRef global, struct static_object *object) {
-    if (!LLVMGetInitializer(global))
+    object->kind = is_dynamic_lds(im, global)  ? STATIC_DYNAMIC_LDS
+                   : starts_as_lds(im, global) ? STATIC_LDS
+                                               : STATIC_PLAIN;
+    if (!LLVMGetInitializer(global) && object->kind == STATIC_PLAIN)
         refuse_import(im, VERDICT_UNSUPPORTED,
                       "%s has no definition, and the kernel and the reference do not share it", object->name);
-    object->size = LLVMABISizeOfType(im->subject->data, LLVMGlobalGetValueType(global));
-    object->align = global_alignment(im->subject->data, global);
+    object->size = object->kind == STATIC_DYNAMIC_LDS
+                       ? MOST_SHARED_BYTES
+                       : LLVMABISizeOfType(im->subject->data, LLVMGlobalGetValueType(global));
+    object->align = MAX(object->align, global_alignment(im->subject->data, global));
     object->writable = !LLVMIsGlobalConstant(global);
     object->is_narrow = pointer_bits(im, global) < 64;
     if (object->size > im->subject->limits->global_bytes - im->global_bytes)
         refuse_import(im, VERDICT_ERROR, "%s takes the globals over the global_bytes limit of %" PRId64,
                       object->name, im->subject->limits->global_bytes);
     im->global_bytes += object->size;
-    im->program->fixed_bytes += object->writable ? object->size : 0;
+    if (object->kind != STATIC_PLAIN)
+        return;
+    im->program->fixed_bytes += object->writable && !im->program->is_kernel ? object->size : 0;
     object->planes[PLANE_DATA] = ARENA_NEW(im->arena, uint8_t, object->size + 8);
     object->relocations = builder_array(&im->b, sizeof(struct relocation));
     struct image image = {im, im->subject->data, object, NULL};

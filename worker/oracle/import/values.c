@@ -95,6 +95,14 @@ struct scalar scalar_leave_open(struct importer *im, struct scalar x, term open)
     return x;
 }
 
+void note_undefined_memory(struct importer *im) {
+    guess_see(im, GUESS_UNDEF);
+    if (im->is_reference)
+        guess_see(im, GUESS_UNKNOWN_IN_MEMORY);
+    else
+        im->program->facts.makes_choices = im->program->facts.chooses_bits = true;
+}
+
 struct scalar scalar_undef(struct importer *im, uint32_t width) {
     guess_see(im, GUESS_UNDEF);
     return scalar_leave_open(im, scalar_of(t_zero(width)), t_ones(&im->b, width));
