@@ -1,6 +1,6 @@
 """The reference's instructions times inputs, over a whole job's time, beside `lli -force-interpreter`."""
 
-from generated import BUFFER_ELEMENTS, buffer_loop, request, straight_line
+from generated import BUFFER_ELEMENTS, buffer_loop, mixing, request, straight_line
 from measure import finish, interpreter_rate, medians, report, serving, timed_job
 
 
@@ -20,12 +20,13 @@ def compare(service, what, kernel, setup, call, goal, trials):
         source, instructions, *args = kernel(seed)
         return job_rate(service, source, instructions, args=args[0] if args else {}, **fields)
 
-    large, usual, theirs = medians(
-        3,
-        lambda seed: ours(seed, trials=trials),
-        ours,
-        lambda seed: interpreter_rate(kernel(seed)[0], setup, call, kernel(seed)[1]),
-    )
+    def lli(seed):
+        """It slows down as a function grows, so it gets the better of this kernel and a tight loop."""
+        source, instructions, *_ = kernel(seed)
+        tight = interpreter_rate("", "", mixing(8, seed, "%i", "%i"), 8)
+        return max(tight, interpreter_rate(source, setup, call, instructions))
+
+    large, usual, theirs = medians(3, lambda seed: ours(seed, trials=trials), ours, lli)
     for size, rate, at_least in ((f"{trials} inputs", large, goal), ("the default inputs", usual, None)):
         detail = f"{rate / 1e6:.0f} M/s against {theirs / 1e6:.1f} M/s, {kernel(0)[1]} instructions an input"
         report(f"{what}, {size}, over lli", rate / theirs, detail, at_least=at_least)

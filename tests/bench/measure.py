@@ -61,7 +61,7 @@ def medians(rounds, *measurements):
     return [statistics.median(column) for column in zip(*table[1:])]
 
 
-def interpreter_rate(definitions, setup, call, instructions_per_call, total=20_000_000):
+def interpreter_rate(definitions, setup, call, instructions_per_call, total=10_000_000):
     """Instructions a second of `lli -force-interpreter`, less its start-up. `call` may use the i32 %i."""
 
     def seconds(calls):

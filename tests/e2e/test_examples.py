@@ -55,3 +55,15 @@ def test_make_runs_script_shows_verdicts_and_keeps_serving(build, tmp_path):
             assert len(json.load(direct.open(f"{url}/v1/jobs?verdict=fail"))["jobs"]) == 3
         finally:
             os.killpg(run.pid, signal.SIGTERM)
+
+
+def test_the_hip_example_passes_and_fails_with_a_step_missing(build, tmp_path):
+    quoted = re.search(
+        r"assay check examples/gpu/sum.hip (.*?)```", (ROOT / "docs/cli.md").read_text(), re.DOTALL
+    )
+    right, wrong = ROOT / "examples/gpu/sum.hip", tmp_path / "sum.hip"
+    wrong.write_text(right.read_text().replace("step > 0", "step > 1"))
+    jobs = Check(build, ROOT).jobs(
+        right, wrong, *shlex.split(quoted[1]), "--target=gfx942", "--target=gfx1100"
+    )
+    assert [job["verdict"] for job in jobs] == ["pass", "pass", "fail", "fail"], jobs

@@ -13,6 +13,7 @@
 #define CLANG \
     LLVM_TOOL("clang") " -O2 -Xclang -disable-llvm-passes -fno-discard-value-names -S -emit-llvm -o -"
 
+static const char opt[] = LLVM_TOOL("opt");
 static const char headers_folder[] = "server/cli/check/";
 
 static const struct language {
@@ -152,14 +153,13 @@ struct module *module_run_plugin(struct check *check, const struct module *origi
     g_autofree char *adopted = with_host_layout(original->text);
     const char *path = write_scratch(check, "original.ll", adopted, mishap);
     /* opt skips an optnone function, which would then pass without the plugin having seen it. */
-    const char *prepare[] = {
-        LLVM_TOOL("opt"), "-S", "-passes=forceattrs", "-force-remove-attribute=optnone", path, NULL};
+    const char *prepare[] = {opt, "-S", "-passes=forceattrs", "-force-remove-attribute=optnone", path, NULL};
     const char *text = path ? run_tool(check, prepare, VERDICT_ERROR, mishap) : NULL;
     if (!text || !write_scratch(check, "original.ll", text, mishap))
         return NULL;
     /* The output goes to a file, since a pass may print. */
     const char *output = arena_printf(check->arena, "%s/transformed.ll", check->scratch);
-    const char *transform[] = {LLVM_TOOL("opt"),
+    const char *transform[] = {opt,
                                "-S",
                                "-load-pass-plugin",
                                check->options.plugin,
