@@ -84,8 +84,8 @@ const char *dispatch_name_item(const struct dispatch *dispatch, uint32_t item) {
                           name_index(host, wave / dispatch->waves_each, dispatch->launch.grid));
 }
 
-void wave_fault(struct wave *wave, uint32_t lane, enum ending ending, const char *why,
-                const struct step *step) {
+void dispatch_end(struct wave *wave, uint32_t lane, enum ending ending, const char *why,
+                  const struct step *step) {
     struct dispatch *dispatch = wave->dispatch;
     if (ending != ENDED_RACE && ending != ENDED_AT_LIMIT)
         why = machine_phrase(dispatch->host, "%s, in %s", why,

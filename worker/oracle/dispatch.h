@@ -81,8 +81,8 @@ static inline uint32_t wave_item(const struct wave *wave, uint32_t lane) {
 }
 
 /* Ends the whole launch, unless it has ended. */
-void wave_fault(struct wave *wave, uint32_t lane, enum ending ending, const char *why,
-                const struct step *step);
+void dispatch_end(struct wave *wave, uint32_t lane, enum ending ending, const char *why,
+                  const struct step *step);
 
 /* Call when the running lanes jump back; `endless` are in a state that they had before. May pause. */
 void wave_goes_round(struct wave *wave, struct lanes endless);

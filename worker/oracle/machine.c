@@ -98,7 +98,7 @@ void machine_end(struct machine *machine, struct lanes lanes, enum ending ending
     if (!lanes_any(lanes))
         return;
     if (machine->wave) {
-        wave_fault(machine->wave, lanes_first(&lanes), ending, why, step);
+        dispatch_end(machine->wave, lanes_first(&lanes), ending, why, step);
         machine->running = (struct lanes){0};
         machine_pause(machine);
         return;
