@@ -163,17 +163,17 @@ static struct generator *make_generator(const struct compilation *c) {
                          job->request->poison_inputs);
 }
 
-/* A separate reference goes through the same passes; a kernel that is its own goes through none. */
+/* The reference goes through the same passes, unless it is the very function that is timed. */
 static struct executable *compile_reference(const struct compilation *c) {
     const struct signature *signature = &c->check.stages.interface->signature;
+    const struct target *target = c->target;
     struct problem problem;
     struct object object;
-    LLVMValueRef function = c->subject.reference;
-    if (c->subject.separate_reference &&
-        !(function = optimize_copy(c->target, function, c->check.job->request->passes, &problem)))
-        return NULL;
-    return target_emit_object(c->target, function, signature, &object, &problem)
-               ? executable_load(c->target, object, signature, &problem)
+    LLVMValueRef function = front_timed_reference(&c->subject, &target, &problem);
+    if (function && function != c->subject.kernel)
+        function = optimize_copy(target, function, c->check.job->request->passes, &problem);
+    return function && target_emit_object(target, function, signature, &object, &problem)
+               ? executable_load(target, object, signature, &problem)
                : NULL;
 }
 

@@ -211,7 +211,7 @@ static void add_outputs(struct check *check, const struct inputs *one, const str
     const struct evaluation *shown = expected;
     struct problem problem;
     if (expected->outcome.endings[0] == ENDED_NORMALLY) {
-        if (!executable || !executable_run(stages, executable, one, NULL,
+        if (!executable || !executable_run(executable, one, NULL,
                                            stages_seconds_for(stages, expected->most_steps), NULL, &problem))
             return;
         shown = &executable->evaluation;

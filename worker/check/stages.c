@@ -29,7 +29,7 @@ struct executable *executable_load(const struct target *target, struct object ob
         return NULL;
     struct executable *executable = ARENA_NEW(arena, struct executable, 1);
     *executable = (struct executable){
-        code, .room = ARENA_NEW(arena, size_t, signature->buffer_count + 1),
+        code, target->family, .room = ARENA_NEW(arena, size_t, signature->buffer_count + 1),
         .evaluation = {.outcome = {ARENA_NEW(arena, uint8_t, BATCH_MOST_INPUTS),
                                    ARENA_NEW(arena, const char *, BATCH_MOST_INPUTS),
                                    .buffers = ARENA_NEW(arena, uint8_t *, signature->buffer_count)},
@@ -60,22 +60,22 @@ static void make_room(struct executable *executable, const struct inputs *inputs
     }
 }
 
-static bool executable_start(struct stages *stages, struct executable *executable,
-                             const struct inputs *inputs, const uint8_t *endings, double seconds,
-                             double *nanoseconds, struct problem *problem) {
+static bool executable_start(struct executable *executable, const struct inputs *inputs,
+                             const uint8_t *endings, double seconds, double *nanoseconds,
+                             struct problem *problem) {
     struct outcome *outcome = &executable->evaluation.outcome;
     uint8_t *restrict wanted = outcome->endings;
     make_room(executable, inputs);
     for (size_t input = 0, count = inputs->batch.count; input < count; input++)
         wanted[input] = endings && endings[input] != ENDED_NORMALLY ? ENDED_NOT_RUN : ENDED_NORMALLY;
     executable->run = (struct run){&inputs->batch, outcome, seconds, nanoseconds, executable->second_way};
-    return stages->target->family->start(executable->code, &executable->run, problem);
+    return executable->family->start(executable->code, &executable->run, problem);
 }
 
-bool executable_run(struct stages *stages, struct executable *executable, const struct inputs *inputs,
-                    const uint8_t *endings, double seconds, double *nanoseconds, struct problem *problem) {
-    return executable_start(stages, executable, inputs, endings, seconds, nanoseconds, problem) &&
-           stages->target->family->finish(executable->code, &executable->run, problem);
+bool executable_run(struct executable *executable, const struct inputs *inputs, const uint8_t *endings,
+                    double seconds, double *nanoseconds, struct problem *problem) {
+    return executable_start(executable, inputs, endings, seconds, nanoseconds, problem) &&
+           executable->family->finish(executable->code, &executable->run, problem);
 }
 
 double stages_seconds_for(const struct stages *stages, uint64_t steps) {
@@ -224,7 +224,7 @@ static enum examined examine_second_way(struct stages *stages, const struct inpu
         next += input == next ? stride : 0;
     }
     executable->second_way = true;
-    bool ran = executable_run(stages, executable, inputs, endings, seconds, NULL, problem);
+    bool ran = executable_run(executable, inputs, endings, seconds, NULL, problem);
     executable->second_way = false;
     if (!ran)
         return EXAMINED_PROBLEM;
@@ -265,7 +265,7 @@ enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
         find_own_fault(finding, inputs))
         return EXAMINED_WRONG;
     memcpy(endings, expected->outcome.endings, inputs->batch.count);
-    if (started && !executable_start(stages, executable, inputs, endings, stages_seconds_for(stages, steps),
+    if (started && !executable_start(executable, inputs, endings, stages_seconds_for(stages, steps),
                                      examination.nanoseconds, problem))
         return EXAMINED_PROBLEM;
     stages_spend(stages, SPENT_RUN, &since);
@@ -276,7 +276,7 @@ enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
         return wrong ? EXAMINED_WRONG : wants_machine ? EXAMINED_PROBLEM : EXAMINED_RIGHT;
     /* An early start could not know how long the kernel takes, as opposed to the reference. */
     if ((!ran || memchr(executable->evaluation.outcome.endings, ENDED_HANG, inputs->batch.count)) &&
-        !executable_run(stages, executable, inputs, endings, stages_seconds_for(stages, steps),
+        !executable_run(executable, inputs, endings, stages_seconds_for(stages, steps),
                         examination.nanoseconds, problem))
         return EXAMINED_PROBLEM;
     excuse_waiting(stages, inputs, &executable->evaluation.outcome);

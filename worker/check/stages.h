@@ -8,6 +8,7 @@ enum spent { SPENT_COMPILE, SPENT_INPUTS, SPENT_ORACLE, SPENT_RUN, SPENT_SHRINK,
 /* Loaded machine code, and room for what it produces. */
 struct executable {
     struct loaded_code *code;
+    const struct target_family *family;
     struct evaluation evaluation;
     size_t *room;
     uint32_t capacity;
@@ -53,8 +54,8 @@ struct executable *executable_load(const struct target *target, struct object ob
                                    const struct signature *signature, struct problem *problem);
 
 /* Runs the inputs that are ENDED_NORMALLY in `endings`, or all if it is NULL. */
-bool executable_run(struct stages *stages, struct executable *executable, const struct inputs *inputs,
-                    const uint8_t *endings, double seconds, double *nanoseconds, struct problem *problem);
+bool executable_run(struct executable *executable, const struct inputs *inputs, const uint8_t *endings,
+                    double seconds, double *nanoseconds, struct problem *problem);
 
 /* How long machine code may take for what took the oracle this many steps. */
 double stages_seconds_for(const struct stages *stages, uint64_t steps);

@@ -117,7 +117,7 @@ static bool choose_style(struct timing *t, struct problem *problem) {
         if (useful * 2 < t->inputs->batch.count && i + 1 < G_N_ELEMENTS(styles))
             continue;
         if (t->reference &&
-            (!executable_run(t->stages, t->reference, t->inputs, expected->outcome.endings,
+            (!executable_run(t->reference, t->inputs, expected->outcome.endings,
                              stages_seconds_for(t->stages, expected->most_steps), NULL, problem) ||
              compare_batch(&comparison, 0, &difference) != NO_INPUT))
             t->reference = NULL;
@@ -130,8 +130,9 @@ static bool run_timed(struct timing *t, int which, const uint8_t *endings, doubl
                       struct problem *problem) {
     struct executable *executable = which ? t->reference : t->stages->executable;
     double nanoseconds[BY_VALUE_INPUTS];
-    if (!executable_run(t->stages, executable, t->inputs, endings, seconds, nanoseconds, problem))
+    if (!executable_run(executable, t->inputs, endings, seconds, nanoseconds, problem))
         return false;
+    counts &= executable->family == t->stages->target->family;
     for (uint32_t input = 0; counts && input < t->inputs->batch.count; input++)
         if (executable->evaluation.outcome.endings[input] == ENDED_NORMALLY)
             g_array_append_val(t->samples[which], nanoseconds[input]);
@@ -203,8 +204,8 @@ static double time_once(struct timing *t, struct executable *executable, const u
     struct problem problem;
     double nanoseconds[BY_VALUE_INPUTS];
     g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(double));
-    if (!executable_run(t->stages, executable, t->inputs, endings,
-                        (double)t->check->job->limits->job_seconds / 4, nanoseconds, &problem))
+    if (!executable_run(executable, t->inputs, endings, (double)t->check->job->limits->job_seconds / 4,
+                        nanoseconds, &problem))
         return NAN;
     for (uint32_t input = 0; input < t->inputs->batch.count; input++)
         if (executable->evaluation.outcome.endings[input] == ENDED_NORMALLY)

@@ -79,3 +79,17 @@ bool front_build(const struct target *target, struct subject *subject, struct pr
     job_enter_phase(target->job, PHASE_CHECK);
     return built;
 }
+
+LLVMValueRef front_timed_reference(const struct subject *subject, const struct target **target,
+                                   struct problem *problem) {
+    const struct generated *reference = subject->generated[subject->separate_reference];
+    if (!reference || !target_is_gpu_kernel(subject->kernel))
+        return subject->reference;
+    struct job *on_host = arena_copy(reference->arena, (*target)->job, sizeof *on_host);
+    on_host->target = "cpu";
+    struct generated again = *reference;
+    if (!(again.target = *target = target_open(on_host, problem)))
+        return NULL;
+    LLVMValueRef function = generated_write(&again, false, problem);
+    return function && target_adopt(*target, function, problem) ? function : NULL;
+}

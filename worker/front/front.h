@@ -35,5 +35,10 @@ struct subject {
 
 bool front_build(const struct target *target, struct subject *subject, struct problem *problem);
 
+/* The reference to run beside timed code, and its target. One work-item would take minutes over what a grid
+ * does in a millisecond, so a generated reference for a GPU kernel is written again, for the host. */
+LLVMValueRef front_timed_reference(const struct subject *subject, const struct target **target,
+                                   struct problem *problem);
+
 /* For IR that Assay wrote: if it is ill-formed, that is an `error`. */
 bool front_verify_own(LLVMModuleRef module, struct problem *problem);
