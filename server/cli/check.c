@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-enum { EXIT_FAILED = 1, MOST_NAME_WIDTH = 48 };
+enum { MOST_NAME_WIDTH = 48 };
 
 static _Atomic int interruption;
 static int name_width;
@@ -16,12 +16,13 @@ static void note_interruption(int number) {
     interruption = number;
 }
 
-/* There are jobs to cancel and files to remove first. A second signal is not held back. */
-static void catch_interruptions(void) {
+_Atomic int *catch_interruptions(void) {
     const struct sigaction action = {.sa_handler = note_interruption, .sa_flags = SA_RESETHAND | SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGALRM, &action, NULL);
     signal(SIGPIPE, SIG_IGN);
+    return &interruption;
 }
 
 static void print_rows(const struct check *check, const struct task *task) {
@@ -32,7 +33,7 @@ static void print_rows(const struct check *check, const struct task *task) {
     fflush(stdout);
 }
 
-static struct service *start_private_service(const struct check *check, int workers, char **error) {
+struct service *start_private_service(const struct check *check, int workers, char **error) {
     struct settings settings = settings_default();
     g_free(settings.listen);
     g_free(settings.db);

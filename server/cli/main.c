@@ -13,6 +13,7 @@ static const struct command {
 } commands[] = {
     {"serve", "Run the service", serve_command},
     {"check", "Check files, or the jobs in assay.json", check_command},
+    {"fuzz", "Test LLVM on random kernels", fuzz_command},
 };
 
 static void print_usage(FILE *stream) {

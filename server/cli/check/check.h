@@ -31,6 +31,11 @@ struct check {
     GPtrArray *tasks;
 };
 
+/* check.c. There are jobs to cancel and files to remove before stopping, so a signal only leaves its number
+ * in the place returned. A second signal is not held back. */
+_Atomic int *catch_interruptions(void);
+struct service *start_private_service(const struct check *check, int workers, char **error);
+
 /* options.c. Returns NULL, or what is wrong, for g_free. */
 char *options_read(struct check *check, int argc, char **argv);
 
