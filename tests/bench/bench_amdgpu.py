@@ -1,4 +1,4 @@
-"""The emulator's wave instructions a second beside `lli -force-interpreter`, and a small job beside the CPU's."""
+"""Wave instructions a second beside `lli -force-interpreter`, and a small job beside the CPU's."""
 
 import time
 

@@ -143,6 +143,10 @@ char *report_ending(const struct evaluation *evaluation, uint32_t input) {
     const char *why =
         evaluation->outcome.endings[input] == ENDED_NOT_RUN ? "was not run" : evaluation->outcome.why[input];
     LLVMValueRef where = evaluation->where ? evaluation->where[input] : NULL;
+    /* The oracle says what the IR does; an executor names a fault. */
+    if (!evaluation->where && evaluation->outcome.endings[input] != ENDED_NOT_RUN &&
+        evaluation->outcome.endings[input] != ENDED_AT_LIMIT)
+        return g_strconcat("ends with ", why, NULL);
     if (!where || evaluation->outcome.endings[input] == ENDED_NOT_RUN)
         return g_strdup(why);
     LLVMValueRef function = LLVMIsAArgument(where) ? LLVMGetParamParent(where)

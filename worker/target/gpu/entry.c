@@ -129,6 +129,8 @@ static bool wrap(const struct target *target, LLVMValueRef function, const struc
             return problem_set(problem, VERDICT_UNSUPPORTED, "the name @%s is reserved", names[i]);
     FOR_EACH_GLOBAL (global, module)
         plan->alone |= !LLVMIsGlobalConstant(global) && LLVMGetFirstUse(global);
+    for (int b = 0; b < signature->buffer_count; b++)
+        plan->alone |= signature->buffers[b].symbol != NULL;
     /* A target's own intrinsics may tell work-items apart, or pass values between them. */
     FOR_EACH_FUNCTION (each, module)
         plan->alone |=
@@ -186,7 +188,7 @@ static bool lay_out_arguments(const struct target *target, LLVMValueRef kernel,
 
 /* A generous bound on the machine instructions that stand for one IR instruction. */
 static double cost_of(LLVMTargetDataRef data, LLVMValueRef instruction) {
-    enum { EACH_WORD = 32, REMAINDER_OF_FLOATS = 4096 };
+    enum { EACH_WORD = 32, ROUNDS_OF_FREM = 128 };
     LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
     /* Either may loop for as long as the data says, or wait for another workgroup. */
     bool waits = opcode == LLVMAtomicCmpXchg || opcode == LLVMAtomicRMW ||
@@ -205,7 +207,7 @@ static double cost_of(LLVMTargetDataRef data, LLVMValueRef instruction) {
             bits = fmax(bits, (double)LLVMSizeOfTypeInBits(data, type));
     }
     bool divides = opcode == LLVMUDiv || opcode == LLVMSDiv || opcode == LLVMURem || opcode == LLVMSRem;
-    double rounds = opcode == LLVMFRem   ? REMAINDER_OF_FLOATS / EACH_WORD
+    double rounds = opcode == LLVMFRem   ? ROUNDS_OF_FREM
                     : divides            ? (bits > 64 ? bits : 4)
                     : opcode == LLVMMul  ? bits / 64
                     : opcode == LLVMCall ? 2
