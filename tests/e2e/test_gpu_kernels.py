@@ -191,7 +191,7 @@ WRONG = {
         BARRIER,
     ),
     "barriers_counted_by_lane": (
-        lambda: whole("EACH(i, tid % 2 + 1) { out[tid] = i; sync(); }"),
+        lambda: whole("EACH(i, tid % 2 + 1) { out[tid] = i; sync(); } sync();"),
         "race",
         BARRIER,
     ),
@@ -252,7 +252,7 @@ UNTOLD = {
             "if (!bid) out[0] = part[teams - 1];",
             "out[0] = 1;",
         ),
-        "the machine code may be waiting",
+        "the machine code may wait for another workgroup",
     ),
 }
 
@@ -380,3 +380,75 @@ NARROW = {
 def test_pointers_of_32_bits(service, name):
     result = result_of(service, pair("i32 @(i32 %v)", *NARROW[name], targets=["gfx942"], trials=512))
     assert (result["verdict"], result.get("unchecked")) == ("pass", None), result
+
+
+def swap(convention, parameter, index, between, prelude="", **fields):
+    """Each of 64 work-items hands its element to the one at the other end, through the LDS at %t."""
+    body = (
+        f"%i = call i32 @llvm.{index}(); %j = xor i32 %i, 63; %p = getelementptr i32, ptr %x, i32 %i"
+        "; %v = load i32, ptr %p; %a = getelementptr i32, ptr addrspace(3) %t, i32 %i"
+        f"; store i32 %v, ptr addrspace(3) %a; {between}; %b = getelementptr i32, ptr addrspace(3) %t, i32 %j"
+        "; %w = load i32, ptr addrspace(3) %b; store i32 %w, ptr %p; ret void"
+    )
+    args = {"x": buffer("i32", 64, "inout"), **({"t": buffer("i32", 64, "scratch")} if parameter else {})}
+    return alone(
+        f"{convention} void @(ptr %x{parameter})",
+        body if parameter else body.replace("%t", "@t"),
+        prelude,
+        args=args,
+        launch={"grid": 1, "block": 64},
+        trials=16,
+        **fields,
+    )
+
+
+@pytest.mark.parametrize(
+    "between, verdict", [("call void @llvm.amdgcn.wave.barrier()", "pass"), ("", "fail")]
+)
+def test_lds_as_a_parameter(service, between, verdict):
+    request = swap(
+        "amdgpu_kernel", ", ptr addrspace(3) %t", "amdgcn.workitem.id.x", between, targets=["gfx942"]
+    )
+    assert result_of(service, request)["verdict"] == verdict
+
+
+def fault_on_nvidia(service, request):
+    """Without a device a kernel is `unsupported`, but only once the oracle has found nothing wrong."""
+    result = result_of(service, {**request, "targets": ["nvptx:sm_80"]})
+    assert "unchecked" not in result and "reference_instructions" in result["info"], result
+    return result.get("reason")
+
+
+@pytest.mark.parametrize(
+    "between, reason",
+    [("call void @llvm.nvvm.barrier0()", None), ("call void @llvm.nvvm.bar.warp.sync(i32 -1)", "race")],
+)
+def test_nvidia_barriers(service, between, reason):
+    prelude = "@t = internal addrspace(3) global [64 x i32] undef\ndeclare void @llvm.nvvm.barrier0()"
+    assert (
+        fault_on_nvidia(service, swap("ptx_kernel", "", "nvvm.read.ptx.sreg.tid.x", between, prelude))
+        == reason
+    )
+
+
+@pytest.mark.parametrize(
+    "call, meaning, reason",
+    [
+        ("shfl.sync.bfly.i32(i32 -1, i32 %i, i32 5, i32 31)", "%r = xor i32 %i, 5", None),
+        ("shfl.sync.bfly.i32(i32 -1, i32 %i, i32 5, i32 31)", "%r = xor i32 %i, 4", "value"),
+        ("shfl.sync.idx.i32(i32 -1, i32 %i, i32 0, i32 6175)", "%r = and i32 %i, -8", None),
+        ("shfl.sync.down.i32(i32 -1, i32 %i, i32 16, i32 31)", "%r = or i32 %i, 16", None),
+        ("shfl.sync.up.i32(i32 -1, i32 %i, i32 16, i32 0)", "%r = and i32 %i, -17", None),
+        ("vote.ballot.sync(i32 -1, i1 %odd)", "%r = add i32 0, 2863311530", None),
+    ],
+)
+def test_nvidia_warps(service, call, meaning, reason):
+    body = (
+        "%%i = call i32 @llvm.nvvm.read.ptx.sreg.tid.x(); %%odd = trunc i32 %%i to i1; %s"
+        "; %%p = getelementptr i32, ptr %%out, i32 %%i; store i32 %%r, ptr %%p; ret void"
+    )
+    fields = {"args": {"out": buffer("i32", 64, "out")}, "launch": {"grid": 1, "block": 64}}
+    request = pair(
+        "ptx_kernel void @(ptr %out)", body % meaning, body % f"%r = call i32 @llvm.nvvm.{call}", **fields
+    )
+    assert fault_on_nvidia(service, request) == reason

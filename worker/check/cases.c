@@ -211,8 +211,9 @@ static void add_outputs(struct check *check, const struct inputs *one, const str
     const struct evaluation *shown = expected;
     struct problem problem;
     if (expected->outcome.endings[0] == ENDED_NORMALLY) {
-        if (!executable || !executable_run(executable, one, NULL,
-                                           stages_seconds_for(stages, expected->most_steps), NULL, &problem))
+        if (!executable || !stages_can_run(stages, one, 0) ||
+            !executable_run(executable, one, NULL, stages_seconds_for(stages, expected->most_steps), NULL,
+                            &problem))
             return;
         shown = &executable->evaluation;
     }

@@ -234,19 +234,35 @@ static enum examined examine_second_way(struct stages *stages, const struct inpu
     return wrong ? EXAMINED_WRONG : EXAMINED_RIGHT;
 }
 
-/* The emulator runs one workgroup at a time, so there one that waits for another never ends. */
-static void excuse_waiting(const struct stages *stages, const struct inputs *inputs,
-                           struct outcome *outcome) {
+/* The emulator runs one workgroup at a time, so there one that waits for another never ends.
+ * NULL where that cannot matter. */
+static const struct oracle_facts *facts_on_waiting(const struct stages *stages, const struct inputs *inputs,
+                                                   uint32_t input) {
+    static const struct oracle_facts unknown = {.may_wait = true};
+    if (!inputs->batch.launches || launch_teams(&inputs->batch.launches[input]) < 2 ||
+        strcmp(stages->target->executor, "emulator") != 0)
+        return NULL;
     const struct oracle *kernel =
         stages->separate_reference ? stages->oracles[STAGE_KERNEL] : stages->reference;
-    if (!inputs->batch.launches || strcmp(stages->target->executor, "emulator") != 0 ||
-        (kernel && !oracle_facts(kernel)->may_wait))
-        return;
-    for (uint32_t input = 0; input < inputs->batch.count; input++)
-        if (outcome->endings[input] == ENDED_HANG && launch_teams(&inputs->batch.launches[input]) > 1) {
+    return kernel ? oracle_facts(kernel) : &unknown;
+}
+
+bool stages_can_run(const struct stages *stages, const struct inputs *inputs, uint32_t input) {
+    const struct oracle_facts *facts = facts_on_waiting(stages, inputs, input);
+    return !facts || !facts->has_waited;
+}
+
+static void excuse_waiting(const struct stages *stages, const struct inputs *inputs,
+                           struct outcome *outcome) {
+    for (uint32_t input = 0; inputs->batch.launches && input < inputs->batch.count; input++) {
+        const struct oracle_facts *facts = facts_on_waiting(stages, inputs, input);
+        enum ending ending = outcome->endings[input];
+        if (facts &&
+            ((facts->may_wait && ending == ENDED_HANG) || (facts->has_waited && ending == ENDED_NOT_RUN))) {
             outcome->endings[input] = ENDED_UNTOLD;
-            outcome->why[input] = "may be waiting for another workgroup, and the emulator runs one at a time";
+            outcome->why[input] = "may wait for another workgroup, and the emulator runs one at a time";
         }
+    }
 }
 
 enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
@@ -254,7 +270,7 @@ enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
                              struct finding *finding, struct problem *problem) {
     bool wants_machine =
         stages->executable && (!examination.like || examination.like->stage == STAGE_CODEGEN);
-    bool started = wants_machine && examination.overlap;
+    bool started = wants_machine && examination.overlap && !inputs->batch.launches;
     struct executable *executable = stages->executable;
     uint64_t steps = expected->most_steps;
     uint8_t endings[BATCH_MOST_INPUTS];
@@ -274,6 +290,8 @@ enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
     bool ran = started && stages->target->family->finish(executable->code, &executable->run, problem);
     if (wrong || !wants_machine || (started && !ran))
         return wrong ? EXAMINED_WRONG : wants_machine ? EXAMINED_PROBLEM : EXAMINED_RIGHT;
+    for (uint32_t input = 0; inputs->batch.launches && input < inputs->batch.count; input++)
+        endings[input] = stages_can_run(stages, inputs, input) ? endings[input] : ENDED_NOT_RUN;
     /* An early start could not know how long the kernel takes, as opposed to the reference. */
     if ((!ran || memchr(executable->evaluation.outcome.endings, ENDED_HANG, inputs->batch.count)) &&
         !executable_run(executable, inputs, endings, stages_seconds_for(stages, steps),

@@ -57,6 +57,9 @@ struct executable *executable_load(const struct target *target, struct object ob
 bool executable_run(struct executable *executable, const struct inputs *inputs, const uint8_t *endings,
                     double seconds, double *nanoseconds, struct problem *problem);
 
+/* False for a launch that the executor could never finish. */
+bool stages_can_run(const struct stages *stages, const struct inputs *inputs, uint32_t input);
+
 /* How long machine code may take for what took the oracle this many steps. */
 double stages_seconds_for(const struct stages *stages, uint64_t steps);
 

@@ -9,6 +9,7 @@ enum {
     START_WORK = 1000,
     FACT_WORK = 100,
     POLLS_PER_TURN = 16,
+    PATIENT_ROUNDS = 64, /* enough for a wait to be seen repeating itself */
     MOST_RUNNING_WAVES = 2048,
     RUNNING_BYTES = 256 << 20,
     STALLED_PASSES = 4,
@@ -191,8 +192,8 @@ static void take_turn(struct dispatch *dispatch, struct wave *wave) {
         end_launch(dispatch, ENDED_AT_LIMIT, machine_out_of_steps, NULL);
 }
 
-/* Waves that have ended do not count. */
-static void pass_barrier(struct dispatch *dispatch, struct workgroup *group) {
+/* Waves that have ended do not count. False if all have. */
+static bool pass_barrier(struct dispatch *dispatch, struct workgroup *group) {
     const struct wave *first = NULL;
     for (uint32_t i = 0; i < dispatch->waves_each; i++) {
         struct wave *wave = wave_of(group, i);
@@ -212,26 +213,39 @@ static void pass_barrier(struct dispatch *dispatch, struct workgroup *group) {
     group->passed = group->arriving;
     group->arriving = 0;
     group->barrier_time = dispatch->clock++;
+    return first;
 }
 
-/* Until it ends or waits. Returns a bit for each state that its turns ended in; only WAVE_ENDED's
- * if it is over. */
-static unsigned run_workgroup(struct dispatch *dispatch, struct workgroup *group) {
-    for (unsigned turns = 0;; pass_barrier(dispatch, group)) {
-        unsigned states = 0;
-        for (uint32_t i = 0; i < dispatch->waves_each && !has_ended(dispatch); i++) {
-            struct wave *wave = wave_of(group, in_order(dispatch, i, dispatch->waves_each));
-            if (wave->state < WAVE_AT_BARRIER) {
-                take_turn(dispatch, wave);
-                turns |= 1U << wave->state;
-            }
-            states |= 1U << wave->state;
+/* Gives each wave that can run a turn. Returns a bit for each state that the turns ended in. */
+static unsigned run_round(struct dispatch *dispatch, struct workgroup *group) {
+    unsigned turns = 0;
+    for (uint32_t i = 0; i < dispatch->waves_each && !has_ended(dispatch); i++) {
+        struct wave *wave = wave_of(group, in_order(dispatch, i, dispatch->waves_each));
+        if (wave->state < WAVE_AT_BARRIER) {
+            take_turn(dispatch, wave);
+            turns |= 1U << wave->state;
         }
-        if (has_ended(dispatch) || states == 1 << WAVE_ENDED)
-            return 1 << WAVE_ENDED;
-        if (states & (1 << WAVE_POLLING | 1 << WAVE_IDLE))
-            return turns;
     }
+    return turns;
+}
+
+/* Until it ends, or seems to wait for another. Returns run_round's bits; only WAVE_ENDED's if it is over. */
+static unsigned run_workgroup(struct dispatch *dispatch, struct workgroup *group) {
+    unsigned all_turns = 0;
+    for (uint32_t waits = 0, idle_rounds = 0; waits < PATIENT_ROUNDS;) {
+        unsigned turns = run_round(dispatch, group);
+        all_turns |= turns;
+        idle_rounds = turns == 1 << WAVE_IDLE ? idle_rounds + 1 : 0;
+        if (idle_rounds == 2) {
+            dispatch->awaited |= launch_teams(&dispatch->launch) > 1;
+            break;
+        }
+        if (turns & (1 << WAVE_POLLING | 1 << WAVE_IDLE))
+            waits++;
+        else if (has_ended(dispatch) || !pass_barrier(dispatch, group))
+            return 1 << WAVE_ENDED;
+    }
+    return all_turns;
 }
 
 /* Returns whether any wave did more than repeat itself. */

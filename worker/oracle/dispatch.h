@@ -63,6 +63,7 @@ struct dispatch {
     GHashTable *published; /* what was released through each atomic location */
     uint64_t clock;        /* never goes back, so old stamps need no clearing */
     bool contended;        /* atomics of different work-items met */
+    bool awaited;          /* in some launch, a workgroup could not go on without another */
 };
 
 struct dispatch *dispatch_new(struct machine *host);

@@ -274,6 +274,7 @@ static void run_launches(struct oracle *oracle, const struct batch *batch) {
         /* Neither can end in a pass, and the rest might each take as long. */
         stopped = machine->endings[0] == ENDED_AT_LIMIT || machine->endings[0] == ENDED_UNTOLD;
     }
+    oracle->program->facts.has_waited = oracle->dispatch->awaited;
 }
 
 const struct evaluation *oracle_run(struct oracle *oracle, const struct batch *batch,

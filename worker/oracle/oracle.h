@@ -29,6 +29,7 @@ struct oracle_facts {
     bool sees_addresses; /* its result can depend on `layout` */
     bool chooses_bits;   /* and not only in a NaN or a rounding */
     bool may_wait;       /* a GPU kernel that looks at what its atomics return */
+    bool has_waited;     /* and in a run so far, one of its workgroups waited for another */
 };
 
 struct oracle_subject {
