@@ -314,6 +314,22 @@ def test_kernel_arguments_of_every_kind(service, clang):
     assert_passes(service, {**request, "trials": 64})
 
 
+def test_local_pointers_get_lds_of_their_own(service, clang):
+    kernel = """kernel void f(global int *x, local int *t, local char *u) { local int s[8];
+        int i = get_local_id(0), g = get_global_id(0); s[i] = i; u[i] = 1; t[i] = x[g];
+        barrier(CLK_LOCAL_MEM_FENCE); x[g] = t[7 - i] ^ (s[7 - i] + u[7 - i]); }"""
+    request = {
+        "kernel": clang(kernel, *OPENCL, "-O2"),
+        "args": {
+            "x": buffer("i32", 16, "inout"),
+            "t": buffer("i32", 8, "scratch"),
+            "u": buffer("i8", 8, "scratch"),
+        },
+        "cases": [{"args": {"x": [0] * 16}, "expect": {"x": [8, 7, 6, 5, 4, 3, 2, 1] * 2}}],
+    }
+    assert_passes(service, {**request, "launch": {"grid": 2, "block": 8}, "trials": 16})
+
+
 REVERSE = """%i = call i32 @llvm.amdgcn.workitem.id.x(); %at = getelementptr i32, ptr addrspace(1) %x, i32 %i
     %v = load i32, ptr addrspace(1) %at; %to = getelementptr i32, ptr addrspace(3) @tile, i32 %i
     store i32 %v, ptr addrspace(3) %to; fence syncscope("workgroup") release
