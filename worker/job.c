@@ -204,6 +204,33 @@ static void add_tally(const struct check *check) {
                             (double)tally->instructions);
 }
 
+static bool run_timing(struct compilation *c) {
+    struct check *check = &c->check;
+    double spent[SPENT_COUNT];
+    int64_t since = g_get_monotonic_time();
+    memcpy(spent, check->stages.spent_ms, sizeof spent);
+    /* A reference that LLVM cannot compile is no reason to doubt the kernel. */
+    check_report_spent(check);
+    job_keep_result(check->job, check->result);
+    bool passed = check_timing(check, compile_reference(c));
+    memcpy(check->stages.spent_ms, spent, sizeof spent);
+    stages_spend(&check->stages, SPENT_TIMING, &since);
+    return passed;
+}
+
+/* The other kinds' code is Assay's own, over sizes and contents that the solver knows nothing about. */
+static bool is_users_ir(const struct request *request) {
+    return strcmp(request->kernel.kind, "llvm") == 0 &&
+           (!request->reference || strcmp(request->reference->kind, "llvm") == 0);
+}
+
+/* Once every input has been tried, only a choice that was never made can hide a fault. */
+static bool wants_solver(const struct check *check, enum verdict verdict) {
+    bool exhaustive = g_strcmp0(json_member_text(check->result, "evidence"), "exhaustive") == 0;
+    return verdict >= VERDICT_INCONCLUSIVE && check->job->request->prove_seconds > 0 &&
+           is_users_ir(check->job->request) && (!exhaustive || stages_choose_bits(&check->stages));
+}
+
 static void run_checks(struct compilation *c) {
     struct check *check = &c->check;
     struct stages *stages = &check->stages;
@@ -213,6 +240,8 @@ static void run_checks(struct compilation *c) {
     add_tally(check);
     enum verdict verdict = VERDICT_PASS;
     verdict_from_name(json_member_text(check->result, "verdict"), &verdict);
+    if (verdict >= VERDICT_INCONCLUSIVE && is_users_ir(check->job->request))
+        check_report_coverage(check, 0);
     if (!stages->executable) {
         if (verdict > VERDICT_FAIL)
             check_give_up(check, &c->no_machine_code);
@@ -220,24 +249,11 @@ static void run_checks(struct compilation *c) {
     }
     if (c->target->family->add_info)
         c->target->family->add_info(stages->executable->code, json_member(check->result, "info"));
-    if (!passed || !check->job->request->timing || strcmp(c->target->executor, "emulator") == 0)
+    if (passed && check->job->request->timing && strcmp(c->target->executor, "emulator") != 0 &&
+        !run_timing(c))
         return;
-    double spent[SPENT_COUNT];
-    int64_t since = g_get_monotonic_time();
-    memcpy(spent, stages->spent_ms, sizeof spent);
-    /* A reference that LLVM cannot compile is no reason to doubt the kernel. */
-    job_keep_result(check->job, check->result);
-    check_timing(check, compile_reference(c));
-    memcpy(stages->spent_ms, spent, sizeof spent);
-    stages_spend(stages, SPENT_TIMING, &since);
-}
-
-static void add_spent(const struct check *check) {
-    static const char *const names[SPENT_COUNT] = {"compile", "inputs", "oracle", "run", "shrink", "timing"};
-    cJSON *spent = cJSON_AddObjectToObject(check->result, "spent_ms");
-    for (enum spent what = 0; what < SPENT_COUNT; what++)
-        if (what <= SPENT_RUN || check->stages.spent_ms[what] > 0)
-            cJSON_AddNumberToObject(spent, names[what], round(check->stages.spent_ms[what] * 1000) / 1000);
+    if (wants_solver(check, verdict))
+        check_proof(check);
 }
 
 cJSON *job_run(const struct job *job) {
@@ -264,7 +280,7 @@ cJSON *job_run(const struct job *job) {
         if (refutation->counterexample)
             cJSON_AddItemToObject(c.check.result, "counterexample", refutation->counterexample);
     }
-    add_spent(&c.check);
+    check_report_spent(&c.check);
     g_free(c.check.tally.first_skipped);
     return c.check.result;
 }

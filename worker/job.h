@@ -30,6 +30,10 @@ void job_enter_phase(const struct job *job, enum phase phase);
  * that is already known survive what comes after it: shrinking, or compiling the reference to time it. */
 void job_keep_result(const struct job *job, const cJSON *result);
 
+/* If this much time passes, the kept result is the answer; 0 takes that back. It also ends the job's
+ * turn at timing. */
+void job_give_up_after(const struct job *job, int64_t microseconds);
+
 /* An earlier commit's code for this kernel and target, owned by the job's arena. */
 struct baseline {
     const cJSON *facts; /* as FRAME_BASELINE has them; NULL if there is no baseline */

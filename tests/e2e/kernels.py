@@ -9,7 +9,12 @@ def function(name, signature, body):
 def alone(signature, body, prelude="", **fields):
     """A kernel that is its own reference."""
     source = prelude + "\n" + function("tgt", signature, body)
-    return {"kernel": {"kind": "llvm", "source": source, "function": "tgt"}, "timing": False, **fields}
+    return {
+        "kernel": {"kind": "llvm", "source": source, "function": "tgt"},
+        "timing": False,
+        "prove": False,
+        **fields,
+    }
 
 
 def pair(signature, reference, kernel, prelude="", **fields):

@@ -19,6 +19,7 @@ struct check {
     struct generator *generator;
     struct tally tally;
     cJSON *result;
+    bool proof_would_do; /* the verdict is `pass`, or lacks only more inputs like those that ran */
 };
 
 /* These three return whether the check should go on. If not, the result has its verdict. */
@@ -27,6 +28,15 @@ bool check_trials(struct check *check);
 
 /* `reference` is the compiled reference, or NULL. */
 bool check_timing(struct check *check, struct executable *reference);
+
+/* Steers inputs to what was never taken, then looks for a fault or a proof. Changes the result if it finds
+ * one. */
+void check_proof(struct check *check);
+
+void check_report_coverage(struct check *check, int steered);
+
+/* Brings the result's `spent_ms` up to date. */
+void check_report_spent(const struct check *check);
 
 /* Runs the reference and every stage on a batch, adds to the tally, and reports what goes wrong. */
 bool check_batch(struct check *check, const struct inputs *inputs, struct examination examination);

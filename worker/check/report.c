@@ -139,6 +139,18 @@ cJSON *report_outputs(const struct inputs *inputs, const struct evaluation *eval
     return plane_json(inputs, evaluation, input, PLANE_DATA);
 }
 
+char *report_at(const char *why, LLVMValueRef where) {
+    LLVMValueRef function = LLVMIsAArgument(where) ? LLVMGetParamParent(where)
+                                                   : LLVMGetBasicBlockParent(LLVMGetInstructionParent(where));
+    char *text = g_strstrip(LLVMPrintValueToString(where));
+    const char *metadata = strstr(text, ", !");
+    char *sentence = g_strdup_printf(
+        "%s, at `%.*s` in @%s", why,
+        (int)MIN(metadata ? (size_t)(metadata - text) : strcspn(text, "\n"), 200), text, ir_name(function));
+    LLVMDisposeMessage(text);
+    return sentence;
+}
+
 char *report_ending(const struct evaluation *evaluation, uint32_t input) {
     const char *why =
         evaluation->outcome.endings[input] == ENDED_NOT_RUN ? "was not run" : evaluation->outcome.why[input];
@@ -149,15 +161,7 @@ char *report_ending(const struct evaluation *evaluation, uint32_t input) {
         return g_strconcat("ends with ", why, NULL);
     if (!where || evaluation->outcome.endings[input] == ENDED_NOT_RUN)
         return g_strdup(why);
-    LLVMValueRef function = LLVMIsAArgument(where) ? LLVMGetParamParent(where)
-                                                   : LLVMGetBasicBlockParent(LLVMGetInstructionParent(where));
-    char *text = g_strstrip(LLVMPrintValueToString(where));
-    const char *metadata = strstr(text, ", !");
-    char *sentence = g_strdup_printf(
-        "%s, at `%.*s` in @%s", why,
-        (int)MIN(metadata ? (size_t)(metadata - text) : strcspn(text, "\n"), 200), text, ir_name(function));
-    LLVMDisposeMessage(text);
-    return sentence;
+    return report_at(why, where);
 }
 
 static const char *output_name(const struct finding *finding) {

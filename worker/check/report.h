@@ -13,6 +13,9 @@ cJSON *report_arguments(const struct inputs *inputs, uint32_t input);
 
 cJSON *report_outputs(const struct inputs *inputs, const struct evaluation *evaluation, uint32_t input);
 
+/* The phrase, then the instruction or parameter and its function. For g_free. */
+char *report_at(const char *why, LLVMValueRef where);
+
 /* Why an input ended abnormally: the phrase, and the instruction if it is known. For g_free. */
 char *report_ending(const struct evaluation *evaluation, uint32_t input);
 

@@ -78,6 +78,13 @@ bool executable_run(struct executable *executable, const struct inputs *inputs, 
            executable->family->finish(executable->code, &executable->run, problem);
 }
 
+bool stages_choose_bits(const struct stages *stages) {
+    for (enum stage stage = 0; stage < STAGE_CODEGEN; stage++)
+        if (stages->oracles[stage] && oracle_facts(stages->oracles[stage])->chooses_bits)
+            return true;
+    return false;
+}
+
 double stages_seconds_for(const struct stages *stages, uint64_t steps) {
     return (stages->any_unchecked ? 3 : 0.5) + MIN((double)steps * SECONDS_PER_STEP, 20);
 }

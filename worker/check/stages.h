@@ -3,7 +3,16 @@
 
 #include "worker/check/compare.h"
 
-enum spent { SPENT_COMPILE, SPENT_INPUTS, SPENT_ORACLE, SPENT_RUN, SPENT_SHRINK, SPENT_TIMING, SPENT_COUNT };
+enum spent {
+    SPENT_COMPILE,
+    SPENT_INPUTS,
+    SPENT_ORACLE,
+    SPENT_RUN,
+    SPENT_SHRINK,
+    SPENT_TIMING,
+    SPENT_PROOF,
+    SPENT_COUNT
+};
 
 /* Loaded machine code, and room for what it produces. */
 struct executable {
@@ -59,6 +68,9 @@ bool executable_run(struct executable *executable, const struct inputs *inputs, 
 
 /* False for a launch that the executor could never finish. */
 bool stages_can_run(const struct stages *stages, const struct inputs *inputs, uint32_t input);
+
+/* Whether a later stage leaves more open than a NaN or a rounding. */
+bool stages_choose_bits(const struct stages *stages);
 
 /* How long machine code may take for what took the oracle this many steps. */
 double stages_seconds_for(const struct stages *stages, uint64_t steps);

@@ -80,6 +80,11 @@ static uint64_t evidence_needed(const struct request *request) {
     return MAX((request->trials + 1) / 2, 1);
 }
 
+static bool has_no_outputs(const struct check *check) {
+    const struct signature *signature = &check->stages.interface->signature;
+    return !signature->returns.count && !signature->buffer_count;
+}
+
 /* How many more inputs to draw. Past what was asked, only as many as evidence still needs. */
 static uint64_t trials_wanted(const struct check *check, uint64_t drawn) {
     const struct request *request = check->job->request;
@@ -91,19 +96,12 @@ static uint64_t trials_wanted(const struct check *check, uint64_t drawn) {
     if (request->trials == 0 || drawn >= USUAL_TRIALS ||
         (limited && work > check->stages.work_at_limit + 4 * WORK_WITH_BUFFERS))
         return 0;
-    if (distinct < needed && work < 4 * WORK_AT_MOST)
+    if (distinct < needed && !has_no_outputs(check) && work < 4 * WORK_AT_MOST)
         return request->trials < 0 ? USUAL_TRIALS - drawn
                                    : MIN(MAX(needed - distinct, drawn / 4), USUAL_TRIALS - drawn);
     bool enough = work > WORK_AT_MOST || (check->stages.interface->has_pointers &&
                                           drawn >= FEWEST_WITH_BUFFERS && work > WORK_WITH_BUFFERS);
     return request->trials >= 0 || enough ? 0 : USUAL_TRIALS - drawn;
-}
-
-static bool chooses_bits(const struct stages *stages) {
-    for (enum stage stage = 0; stage < STAGE_CODEGEN; stage++)
-        if (stages->oracles[stage] && oracle_facts(stages->oracles[stage])->chooses_bits)
-            return true;
-    return false;
 }
 
 static bool conclude(struct check *check, bool covered) {
@@ -114,8 +112,8 @@ static bool conclude(struct check *check, bool covered) {
     if (check->stages.limit.verdict != VERDICT_PASS)
         return check_give_up(check, &check->stages.limit);
     if (distinct < (covered ? 1 : needed)) {
-        const struct signature *signature = &check->stages.interface->signature;
-        bool silent = !signature->returns.count && !signature->buffer_count && !tally->undefined;
+        bool silent = has_no_outputs(check) && tally->run > tally->undefined + tally->in_doubt;
+        check->proof_would_do = distinct || silent;
         problem_set(&problem, VERDICT_INCONCLUSIVE,
                     "only %" PRIu64 " distinct inputs of %" PRIu64 " had anything to compare%s%s", distinct,
                     tally->run, silent || tally->first_skipped ? ": " : "",
@@ -132,6 +130,7 @@ static bool conclude(struct check *check, bool covered) {
                     tally->zeros[ZEROS_WOULD_PASS] + tally->zeros[ZEROS_WOULD_FAIL]);
         return check_give_up(check, &problem);
     }
+    check->proof_would_do = true;
     report_verdict(check->result, VERDICT_PASS, NULL);
     cJSON_AddStringToObject(check->result, "evidence",
                             covered && !check->stages.interface->sizes_assumed ? "exhaustive" : "sampled");
@@ -152,9 +151,9 @@ static bool run_all(struct check *check, struct inputs *inputs, bool *covered) {
         if (!enumerate(check->generator, inputs, drawn ? BATCH_MOST_INPUTS : FIRST_BATCH, &problem))
             return check_give_up(check, &problem);
         stages_spend(&check->stages, SPENT_INPUTS, &since);
-        uint32_t ways = drawn < FIRST_BATCH            ? 4 * ORACLE_WAYS
-                        : chooses_bits(&check->stages) ? ORACLE_WAYS
-                                                       : 2;
+        uint32_t ways = drawn < FIRST_BATCH                  ? 4 * ORACLE_WAYS
+                        : stages_choose_bits(&check->stages) ? ORACLE_WAYS
+                                                             : 2;
         if (!check_batch(check, inputs, (struct examination){ways, .overlap = drawn > 0}))
             return false;
     }
@@ -171,8 +170,9 @@ static bool run_samples(struct check *check, struct inputs *inputs, uint64_t mos
                              &problem))
             return check_give_up(check, &problem);
         stages_spend(&check->stages, SPENT_INPUTS, &since);
-        bool every_way = drawn < (chooses_bits(&check->stages) ? INPUTS_TRIED_EVERY_WAY : FIRST_BATCH) &&
-                         check->stages.work < WORK_WITH_BUFFERS;
+        bool every_way =
+            drawn < (stages_choose_bits(&check->stages) ? INPUTS_TRIED_EVERY_WAY : FIRST_BATCH) &&
+            check->stages.work < WORK_WITH_BUFFERS;
         if (!check_batch(check, inputs,
                          (struct examination){every_way ? ORACLE_WAYS : 0, .overlap = drawn > 0}))
             return false;
@@ -199,4 +199,14 @@ bool check_trials(struct check *check) {
     /* In a tiny space, an output that is never written could match its garbage by luck. */
     uint64_t samples = !covered ? UINT64_MAX : space < ENOUGH && has_garbage(interface) ? FIRST_BATCH : 0;
     return run_samples(check, inputs, samples) && conclude(check, covered);
+}
+
+void check_report_spent(const struct check *check) {
+    static const char *const names[SPENT_COUNT] = {"compile", "inputs", "oracle", "run",
+                                                   "shrink",  "timing", "proof"};
+    cJSON_DeleteItemFromObjectCaseSensitive(check->result, "spent_ms");
+    cJSON *spent = cJSON_AddObjectToObject(check->result, "spent_ms");
+    for (enum spent what = 0; what < SPENT_COUNT; what++)
+        if (what <= SPENT_RUN || check->stages.spent_ms[what] > 0)
+            cJSON_AddNumberToObject(spent, names[what], round(check->stages.spent_ms[what] * 1000) / 1000);
 }

@@ -349,6 +349,15 @@ static void run_end_if(struct machine *machine, const struct step *step) {
                 step->node->detail, step);
 }
 
+static void run_decision(struct machine *machine, const struct step *step) {
+    struct decision *decision = machine->program->decisions->pdata[step->constant];
+    if (!decision_is_untaken(decision, false) && !decision_is_untaken(decision, true))
+        return;
+    struct lanes holds = lanes_where(&machine->running, step_input(machine, step, 0));
+    decision->taken[true] |= lanes_any(holds);
+    decision->taken[false] |= lanes_any(lanes_without(machine->running, holds));
+}
+
 static void run_choice(struct machine *machine, const struct step *step) {
     for (uint32_t word = 0; word < width_words(step->out_width); word++) {
         uint64_t *out = step_output(machine, step, word),
@@ -360,6 +369,7 @@ static void run_choice(struct machine *machine, const struct step *step) {
 
 const struct operation op_splat = {.run = run_splat};
 const struct operation op_choice = {.run = run_choice};
+const struct operation op_decision = {.run = run_decision, .has_effect = true};
 const struct operation op_end_if = {.run = run_end_if, .has_effect = true};
 const struct operation op_call = {.run = run_call, .has_effect = true};
 const struct operation op_call_in_turn = {.run = run_call_in_turn, .has_effect = true};

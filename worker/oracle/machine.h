@@ -78,6 +78,8 @@ void machine_run_wide(struct machine *machine, const struct step *step);
 
 /* (condition): ends the lanes where it holds. `constant` is the ending, `detail` the phrase. */
 extern const struct operation op_end_if;
+/* (condition): notes which ways lanes go at the program's decision number `constant`. */
+extern const struct operation op_decision;
 /* (): the choice at site `constant`. */
 extern const struct operation op_choice;
 /* (callee's origin, parameters...) -> its results. `detail` is the call's LLVM function type and

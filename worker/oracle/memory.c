@@ -102,14 +102,18 @@ struct object *memory_object(const struct memory *memory, uint64_t origin) {
 /* An address is a tag, the serial, and 32 bits with the object near their middle, all varied by the
  * layout. Layout 0 gives an object its alignment and no more, so that assuming more shows;
  * layout 1 gives it all there is. */
-static uint64_t address_high(const struct memory *memory) {
-    return (scramble(memory->layout) >> 34 | UINT64_C(1) << 30) << 32;
+static uint64_t address_high(uint64_t layout) {
+    return (scramble(layout) >> 34 | UINT64_C(1) << 30) << 32;
 }
 
-static uint64_t place(const struct memory *memory, uint32_t serial, uint64_t align) {
-    uint64_t scattered = memory->layout == 1 ? 0 : scramble(memory->layout << 32 | serial) >> 35;
+static uint64_t place(uint64_t layout, uint32_t serial, uint64_t align) {
+    uint64_t scattered = layout == 1 ? 0 : scramble(layout << 32 | serial) >> 35;
     uint64_t low = (UINT64_C(1) << 30 | scattered) & -align;
-    return (address_high(memory) ^ (uint64_t)serial << 32) | low | (memory->layout ? 0 : align);
+    return (address_high(layout) ^ (uint64_t)serial << 32) | low | (layout ? 0 : align);
+}
+
+uint64_t memory_usual_address(uint32_t serial, uint64_t align) {
+    return place(0, serial, align);
 }
 
 /* 32 bits have no room for a serial, so narrow objects lie one after another, with gaps. */
@@ -143,7 +147,7 @@ static struct object *push_object(struct memory *memory, const char *name, uint3
     memset(&object->alive, 0xff, sizeof object->alive);
     object->name = name;
     object->serial = serial;
-    object->address = place(memory, serial, align);
+    object->address = place(memory->layout, serial, align);
     object->storage = &object->own;
     if (memory->count > 1)
         object->narrow_end = ((const struct object *)memory->objects->pdata[memory->count - 2])->narrow_end;
@@ -299,7 +303,7 @@ static void run_address(struct machine *machine, const struct step *step) {
 
 static void run_origin(struct machine *machine, const struct step *step) {
     const uint64_t *addresses = step_input(machine, step, 0);
-    uint64_t *out = step_output(machine, step, 0), high = address_high(machine->memory);
+    uint64_t *out = step_output(machine, step, 0), high = address_high(machine->memory->layout);
     FOR_EACH_LANE (lane, machine->running) {
         uint64_t serial = (addresses[lane] ^ high) >> 32;
         if (addresses[lane] >> 32 == NARROW_BASE >> 32)

@@ -68,6 +68,9 @@ void memory_pop(struct memory *memory, uint32_t mark);
 /* NULL if the origin has no object, or no longer. */
 struct object *memory_object(const struct memory *memory, uint64_t origin);
 
+/* Where layout 0 puts an object that is not narrow. */
+uint64_t memory_usual_address(uint32_t serial, uint64_t align);
+
 uint64_t memory_hash(const struct machine *machine, uint32_t lane);
 uint64_t memory_writable_bytes(const struct memory *memory);
 

@@ -44,6 +44,10 @@ void oracle_free(struct oracle *oracle) {
     g_free(oracle);
 }
 
+const struct program *oracle_program(const struct oracle *oracle) {
+    return oracle->program;
+}
+
 const struct oracle_facts *oracle_facts(const struct oracle *oracle) {
     return &oracle->program->facts;
 }

@@ -25,11 +25,12 @@ enum {
 
 struct oracle_facts {
     unsigned freedoms;
-    bool makes_choices;  /* a later stage whose result can depend on `way` */
-    bool sees_addresses; /* its result can depend on `layout` */
-    bool chooses_bits;   /* and not only in a NaN or a rounding */
-    bool may_wait;       /* a GPU kernel that looks at what its atomics return */
-    bool has_waited;     /* and in a run so far, one of its workgroups waited for another */
+    bool makes_choices;      /* a later stage whose result can depend on `way` */
+    bool chooses_bits;       /* and not only in a NaN or a rounding */
+    bool sees_addresses;     /* its result can depend on `layout` */
+    bool inspects_addresses; /* it turns one into a number, or compares those of two objects */
+    bool may_wait;           /* a GPU kernel that looks at what its atomics return */
+    bool has_waited;         /* and in a run so far, one of its workgroups waited for another */
 };
 
 struct oracle_subject {

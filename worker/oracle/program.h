@@ -54,6 +54,17 @@ enum part {
     PART_COUNT = PART_SLACK + SLACK_WORDS
 };
 
+/* A branch, a switch case or a select, and which ways inputs have gone at it. */
+struct decision {
+    LLVMValueRef source;
+    const char *names[2]; /* for its condition false and true; NULL for a way that is none of its own */
+    bool taken[2];
+};
+
+static inline bool decision_is_untaken(const struct decision *decision, int way) {
+    return decision->names[way] && !decision->taken[way];
+}
+
 struct program {
     struct arena *arena;
     struct oracle_subject subject;
@@ -63,6 +74,7 @@ struct program {
      * for each leaf. Its results are, for each returned leaf, the parts in `returned`. */
     struct function *entry;
     unsigned *returned;      /* for each leaf, a bit for each enum part that it can have */
+    GPtrArray *decisions;    /* of struct decision, in the same order for either role */
     GPtrArray *statics;      /* of struct static_object */
     uint32_t *buffer_aligns; /* a global's may differ from stage to stage */
     bool *buffer_starts_unknown, *buffer_is_narrow, *buffer_is_local;
@@ -71,3 +83,5 @@ struct program {
 
 /* NULL if the function uses something unknown. Free the program by its arena. */
 struct program *program_import(const struct oracle_subject *subject, struct problem *problem);
+
+const struct program *oracle_program(const struct oracle *oracle);

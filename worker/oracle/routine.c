@@ -212,6 +212,7 @@ struct routine *routine_schedule(struct arena *arena, const struct function *fun
     give_own_slots(&s, true);
     routine->state_slots = s.next_slot;
     give_own_slots(&s, false);
+    routine->kept_slots = s.next_slot;
     routine->stretch_count = function->block_count;
     routine->stretches = ARENA_NEW(arena, struct stretch, function->block_count);
     for (uint32_t i = 0; i < function->block_count; i++)

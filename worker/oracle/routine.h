@@ -37,6 +37,7 @@ struct routine {
     uint32_t stretch_count;
     uint32_t slot_count;
     uint32_t state_slots;           /* the first slots, which with memory decide all that a loop does next */
+    uint32_t kept_slots;            /* the first slots, which outlive their block */
     uint32_t *parameters, *results; /* a slot for each word */
     uint32_t parameter_words, result_words;
 };

@@ -27,6 +27,10 @@ void job_keep_result(const struct job *job, const cJSON *result) {
     tell_json(job, LINK_KEPT, result);
 }
 
+void job_give_up_after(const struct job *job, int64_t microseconds) {
+    tell(job, LINK_DEADLINE, &microseconds, sizeof microseconds, NULL, 0);
+}
+
 struct baseline job_await_timing(const struct job *job) {
     int supervisor = job->link->supervisor;
     struct frame frame;

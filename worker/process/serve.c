@@ -1,6 +1,7 @@
 #include "worker/process/serve.h"
 
 #include "worker/front/front.h"
+#include "worker/oracle/smt/symbol.h"
 #include "worker/target/amdgpu/emulator/emulator.h"
 
 #include <llvm-c/Core.h>
@@ -44,7 +45,10 @@ static bool rehearse(const char *name, int interruption, struct problem *problem
 }
 
 bool serve_warm_up(struct problem *problem) {
-    /* These build tables that every job would otherwise build again: the back end's, and the emulator's. */
+    /* These build tables that every job would otherwise build again: Z3's, the back ends' and the emulator's.
+     */
+    smt_context();
+    smt_solve(s_with(P_ULT, s_with(P_MUL, s_variable(8, "warm"), 3), 7), 0, NULL);
     return rehearse("cpu", -1, problem) && rehearse("amdgpu:gfx942", -1, problem) &&
            rehearse("amdgpu:gfx1100", -1, problem) && emulator_knows("s_endpgm");
 }

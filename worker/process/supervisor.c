@@ -39,6 +39,7 @@ struct watch {
     char *result; /* the final result, or the last one kept */
     bool over, answered, awaits_timing;
     int64_t phase_began, compile_time;
+    int64_t own_deadline; /* that the job asked for, or 0 */
     int64_t bytes_before_compiling;
 };
 
@@ -145,6 +146,7 @@ static bool keep_result(struct watch *watch, const struct frame *frame) {
 
 static bool take_frame(struct watch *watch, const struct frame *frame) {
     uint32_t phase = 0;
+    int64_t allowed = 0;
     switch ((enum link_frame)frame->type) {
     case LINK_PHASE:
         memcpy(&phase, frame->payload, MIN(frame->length, sizeof phase));
@@ -158,6 +160,12 @@ static bool take_frame(struct watch *watch, const struct frame *frame) {
         return true;
     case LINK_KEPT:
         return keep_result(watch, frame);
+    case LINK_DEADLINE:
+        memcpy(&allowed, frame->payload, MIN(frame->length, sizeof allowed));
+        watch->own_deadline =
+            allowed > 0 && watch->result ? g_get_monotonic_time() + MIN(allowed, INT64_MAX / 2) : 0;
+        flock(WORKER_TIMING_LOCK_FD, LOCK_UN);
+        return true;
     case LINK_TIMING:
         return watch->awaits_timing = true;
     case LINK_RESULT:
@@ -191,7 +199,7 @@ static void apply_limits(struct watch *watch, int64_t now) {
     else if (compiling &&
              memory_of(watch->crew.job).resident - watch->bytes_before_compiling > limits->compile_bytes)
         watch->death.cause = CAUSE_COMPILE_BYTES;
-    watch->over = watch->death.cause != CAUSE_CRASH;
+    watch->over = watch->death.cause != CAUSE_CRASH || (watch->own_deadline && now >= watch->own_deadline);
 }
 
 static struct frame baseline_for(const struct watch *watch) {

@@ -141,7 +141,14 @@ static void import_branch(struct body *body, LLVMValueRef terminator) {
                                             : t_with(&im->b, P_EQ, bits, block_label(im, target));
         add_edge(im, position_of(body, target), taken);
         listed = t_or(&im->b, listed, taken);
+        if (opcode == LLVMBr)
+            note_decision(im, taken, "the false edge", "the true edge");
+        else
+            note_decision(im, taken, NULL,
+                          arena_printf(im->arena, "case number %u", i + (opcode != LLVMSwitch)));
     }
+    if (opcode == LLVMSwitch)
+        note_decision(im, listed, "the default", NULL);
     if (otherwise < count)
         add_default_edge(im, position_of(body, LLVMGetSuccessor(terminator, otherwise)));
     else

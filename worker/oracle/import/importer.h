@@ -111,6 +111,8 @@ struct scalar scalar_undef(struct importer *im, uint32_t width);
 term smear(struct importer *im, term bit, uint32_t width);
 term any_unknown(struct importer *im, const struct scalar *x, int count);
 void end_if(struct importer *im, term condition, enum ending ending, const char *why);
+/* Has the current instruction's choice between two ways counted. The lanes of one select count as one. */
+void note_decision(struct importer *im, term condition, const char *if_false, const char *if_true);
 /* The bits of a value that decides where control or an access goes. */
 term require_definite(struct importer *im, struct scalar x, const char *if_poison);
 /* `width` bits from `offset` of pieces laid end to end, all but the last of one width; zero past them. */
@@ -196,7 +198,7 @@ enum {
 };
 
 /* pointers.c */
-lane_rule lane_to_pointer, lane_mask_pointer, lane_cast_space;
+lane_rule lane_to_pointer, lane_from_pointer, lane_mask_pointer, lane_cast_space;
 whole_rule import_element_pointer, import_alloca, import_lifetime, import_stack_save, import_stack_restore;
 uint32_t pointer_bits(const struct importer *im, LLVMValueRef pointer);
 /* A pointer's bits as one of the machine's 64-bit addresses. */

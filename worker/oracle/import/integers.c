@@ -141,6 +141,8 @@ struct scalar integer_compare(struct importer *im, LLVMIntPredicate predicate, s
 struct scalar lane_icmp(struct importer *im, const struct site *site, const struct scalar *x) {
     struct builder *b = &im->b;
     struct scalar result = integer_compare(im, LLVMGetICmpPredicate(site->instruction), x[0], x[1]);
+    im->program->facts.inspects_addresses |=
+        !t_same(b, x[0].origin, x[1].origin) && !t_is_zero(x[0].bits) && !t_is_zero(x[1].bits);
     if (site->flags & FLAG_SAMESIGN)
         result.poison = t_is_negative(
             b, t_or(b, t_binary(b, P_XOR, x[0].bits, x[1].bits), t_or(b, x[0].unknown, x[1].unknown)));
@@ -170,6 +172,8 @@ struct scalar lane_extend(struct importer *im, const struct site *site, const st
 struct scalar lane_select(struct importer *im, const struct site *site, const struct scalar *x) {
     struct builder *b = &im->b;
     struct scalar result = scalar_select(im, x[0].bits, x[1], x[2]);
+    if (site->instruction)
+        note_decision(im, x[0].bits, "the false arm", "the true arm");
     if (!t_is_zero(x[0].unknown)) {
         struct scalar either = scalar_of(result.bits);
         either.poison = t_or(b, x[1].poison, x[2].poison);

@@ -45,7 +45,13 @@ struct scalar lane_cast_space(struct importer *im, const struct site *site, cons
     return pointer;
 }
 
+struct scalar lane_from_pointer(struct importer *im, const struct site *site, const struct scalar *x) {
+    im->program->facts.inspects_addresses = true;
+    return lane_extend(im, site, x);
+}
+
 struct scalar lane_mask_pointer(struct importer *im, const struct site *site, const struct scalar *x) {
+    im->program->facts.inspects_addresses = true;
     struct scalar pointer = lane_logic(im, site, x);
     pointer.origin = x[0].origin;
     return pointer;

@@ -48,6 +48,7 @@ static struct program *import_once(const struct oracle_subject *subject, struct 
     *program = (struct program){arena,
                                 *subject,
                                 .statics = new_list(arena),
+                                .decisions = new_list(arena),
                                 .buffer_aligns = ARENA_NEW(arena, uint32_t, signature->buffer_count),
                                 .buffer_starts_unknown = ARENA_NEW(arena, bool, signature->buffer_count),
                                 .buffer_is_narrow = ARENA_NEW(arena, bool, signature->buffer_count)};

@@ -37,9 +37,9 @@ static const struct rule instructions[] = {
     [LLVMFPToSI] = {.lane = lane_to_integer, 1, SIGNED},
     [LLVMUIToFP] = {.lane = lane_from_integer, 1},
     [LLVMSIToFP] = {.lane = lane_from_integer, 1, SIGNED},
-    [LLVMPtrToInt] = {.lane = lane_extend, 1},
+    [LLVMPtrToInt] = {.lane = lane_from_pointer, 1},
 #if ASSAY_LLVM >= 22
-    [LLVMPtrToAddr] = {.lane = lane_extend, 1},
+    [LLVMPtrToAddr] = {.lane = lane_from_pointer, 1},
 #endif
     [LLVMIntToPtr] = {.lane = lane_to_pointer, 1},
     [LLVMAddrSpaceCast] = {.lane = lane_cast_space, 1},

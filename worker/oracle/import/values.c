@@ -124,6 +124,17 @@ void end_if(struct importer *im, term condition, enum ending ending, const char 
         t_operation(&im->b, (struct node){&op_end_if, INPUTS(condition), .constant = ending, .detail = why});
 }
 
+void note_decision(struct importer *im, term condition, const char *if_false, const char *if_true) {
+    GPtrArray *decisions = im->program->decisions;
+    const struct decision *last = decisions->len ? decisions->pdata[decisions->len - 1] : NULL;
+    struct decision decision = {im->b.source, {if_false, if_true}, {false, false}};
+    if (LLVMGetGlobalParent(im->function) == im->library)
+        return;
+    if (!last || last->source != decision.source || !LLVMIsASelectInst(decision.source))
+        g_ptr_array_add(decisions, arena_copy(im->arena, &decision, sizeof decision));
+    t_operation(&im->b, (struct node){&op_decision, INPUTS(condition), .constant = decisions->len - 1});
+}
+
 term require_definite(struct importer *im, struct scalar x, const char *if_poison) {
     end_if(im, x.poison, ENDED_UNDEFINED, if_poison);
     end_if(im, t_any(&im->b, x.unknown), ENDED_IN_DOUBT, "depends on a value that it leaves unspecified");

@@ -1,0 +1,208 @@
+/* After sampling, the solver: first for inputs that take the branches which none took, then for a fault.
+ *
+ * Z3 cannot be interrupted in a process without threads. So each step first leaves the result as it would
+ * stand if the step never ended, and the supervisor answers with that when the budget runs out. */
+#include "common/json.h"
+#include "worker/check/question.h"
+#include "worker/check/report.h"
+
+enum { MOST_LISTED = 20, MOST_STEERED = 16, STEERING_EFFORT = 150000, STEERING_SHARE = 3 };
+
+struct prover {
+    struct check *check;
+    struct question question;
+    int64_t deadline;
+    int steered;
+};
+
+static const struct oracle *oracle_at(const struct stages *stages, int index) {
+    return index == REFERENCE_ITSELF ? stages->reference : stages->oracles[index];
+}
+
+static void set_member(cJSON *object, const char *name, cJSON *value) {
+    cJSON_DeleteItemFromObjectCaseSensitive(object, name);
+    cJSON_AddItemToObject(object, name, value);
+}
+
+void check_report_coverage(struct check *check, int steered) {
+    const struct stages *stages = &check->stages;
+    const struct oracle *oracle =
+        stages->separate_reference ? stages->oracles[STAGE_KERNEL] : stages->reference;
+    const GPtrArray *decisions = oracle ? oracle_program(oracle)->decisions : NULL;
+    if (!decisions || !decisions->len)
+        return;
+    cJSON *coverage = cJSON_CreateObject(), *never = cJSON_CreateArray();
+    int ways = 0, taken = 0;
+    for (guint i = 0; i < decisions->len; i++) {
+        const struct decision *decision = decisions->pdata[i];
+        for (int way = 0; way < 2; way++) {
+            if (!decision->names[way])
+                continue;
+            taken += decision->taken[way];
+            if (++ways - taken > MOST_LISTED || decision->taken[way])
+                continue;
+            g_autofree char *text = report_at(decision->names[way], decision->source);
+            g_autofree char *valid = g_utf8_make_valid(text, -1);
+            cJSON_AddItemToArray(never, cJSON_CreateString(valid));
+        }
+    }
+    cJSON_AddNumberToObject(coverage, "ways", ways);
+    cJSON_AddNumberToObject(coverage, "taken", taken);
+    cJSON_AddNumberToObject(coverage, "steered_inputs", steered);
+    cJSON_AddItemToObject(coverage, "never_taken", never);
+    set_member(check->result, "coverage", coverage);
+}
+
+static void say(const struct prover *p, const char *outcome) {
+    set_member(p->check->result, "proof", cJSON_CreateString(outcome));
+    check_report_coverage(p->check, p->steered);
+}
+
+static void say_not_proved(const struct prover *p, const char *why) {
+    say(p, arena_printf(p->check->job->arena, "not proved: %s", why));
+}
+
+static void resume_budget(const struct prover *p) {
+    say_not_proved(p, "the solver ran out of time");
+    check_report_spent(p->check);
+    job_keep_result(p->check->job, p->check->result);
+    job_give_up_after(p->check->job, MAX(p->deadline - g_get_monotonic_time(), 1));
+}
+
+/* Running the witness, and shrinking it if it fails, is not the solver's time. */
+static bool try_witness(struct prover *p, Z3_model witness) {
+    int64_t paused = g_get_monotonic_time();
+    job_give_up_after(p->check->job, 0);
+    if (!question_try(&p->question, witness)) {
+        cJSON_DeleteItemFromObjectCaseSensitive(p->check->result, "timing");
+        cJSON_DeleteItemFromObjectCaseSensitive(p->check->result, "coverage");
+        set_member(p->check->result, "proof",
+                   cJSON_CreateString("not proved: the solver found an input that decides the verdict"));
+        return false;
+    }
+    p->deadline += g_get_monotonic_time() - paused;
+    resume_budget(p);
+    return true;
+}
+
+static bool has_untaken_way(const struct stages *stages) {
+    for (int index = 0; index < STAGE_COUNT; index++) {
+        const GPtrArray *decisions =
+            oracle_at(stages, index) ? oracle_program(oracle_at(stages, index))->decisions : NULL;
+        for (guint i = 0; decisions && i < 2 * decisions->len; i++)
+            if (decision_is_untaken(decisions->pdata[i / 2], i % 2))
+                return true;
+    }
+    return false;
+}
+
+/* Asks for an input that takes any of the ways that none has, until there is no such input. */
+static bool steer(struct prover *p, int64_t until) {
+    const struct question *q = &p->question;
+    Z3_ast asked = NULL;
+    while (p->steered < MOST_STEERED && g_get_monotonic_time() < until) {
+        struct symbol wanted = s_number(0, 1);
+        Z3_model witness = NULL;
+        for (int index = 0; index < STAGE_COUNT; index++) {
+            const GPtrArray *decisions =
+                q->programs[index] ? oracle_program(oracle_at(&p->check->stages, index))->decisions : NULL;
+            for (guint i = 0; decisions && i < 2 * MIN(decisions->len, q->programs[index]->decisions->len);
+                 i++)
+                if (decision_is_untaken(decisions->pdata[i / 2], i % 2))
+                    wanted = s_or(wanted, q->behaviours[index].decisions[i / 2][i % 2]);
+        }
+        /* The same question again means that the last witness rested on an abstraction. */
+        if (wanted.ast == asked ||
+            smt_solve(s_and(q->defined, wanted), STEERING_EFFORT, &witness) != ANSWER_SOMETIMES)
+            return true;
+        asked = wanted.ast;
+        p->steered++;
+        if (!try_witness(p, witness))
+            return false;
+    }
+    return true;
+}
+
+/* Why "no fault found" would fall short of "there is none"; or NULL. */
+static const char *shortfall(const struct question *q) {
+    if (!q->check->proof_would_do)
+        return "the machine code has shown nothing";
+    if (q->check->stages.any_unchecked)
+        return "a stage is unchecked";
+    if (q->sizes_fixed)
+        return "the sizes of its buffers vary";
+    for (int i = 0; i < STAGE_COUNT; i++) {
+        if (q->programs[i] && q->programs[i]->facts.inspects_addresses)
+            return "it looks at addresses";
+        if (q->programs[i] && !s_is(q->behaviours[i].cut_off, 0))
+            return "a loop does not unroll completely";
+    }
+    return NULL;
+}
+
+enum search { SEARCH_CLEAN, SEARCH_OPEN, SEARCH_ENDED };
+
+static enum search search_for_fault(struct prover *p, const char **why) {
+    Z3_ast refuted = NULL;
+    for (enum stage stage = 0; stage < STAGE_CODEGEN; stage++) {
+        struct symbol fault = question_fault(&p->question, stage);
+        Z3_model witness = NULL;
+        enum answer answer = fault.ast && fault.ast == refuted ? ANSWER_NEVER : smt_solve(fault, 0, &witness);
+        *why = answer == ANSWER_UNKNOWN ? "the solver gave up"
+                                        : "the stages differ within what the reference or the tolerance "
+                                          "allows, or in a function that the solver does not know";
+        if (answer == ANSWER_SOMETIMES && !try_witness(p, witness))
+            return SEARCH_ENDED;
+        if (answer != ANSWER_NEVER)
+            return SEARCH_OPEN;
+        refuted = fault.ast ? fault.ast : refuted;
+    }
+    return SEARCH_CLEAN;
+}
+
+static bool sharpens(const struct question *q) {
+    for (int i = 0; i < STAGE_COUNT; i++)
+        if (q->programs[i] && q->behaviours[i].sharpens)
+            return true;
+    return false;
+}
+
+static void prove(struct prover *p, int64_t budget) {
+    struct question *q = &p->question;
+    struct problem problem;
+    const char *why = problem.message;
+    enum search search = SEARCH_OPEN;
+    bool encoded = question_open(q, p->check, &problem);
+    if (encoded && q->sizes_fixed && !has_untaken_way(&p->check->stages)) {
+        say_not_proved(p, shortfall(q));
+        return;
+    }
+    if (encoded && question_encode(q, false, &problem)) {
+        if (!steer(p, g_get_monotonic_time() + budget / STEERING_SHARE))
+            return;
+        search = search_for_fault(p, &why);
+        if (search == SEARCH_OPEN && sharpens(q) && question_encode(q, true, &problem))
+            search = search_for_fault(p, &why);
+    }
+    if (search == SEARCH_OPEN || (search == SEARCH_CLEAN && (why = shortfall(q)))) {
+        say_not_proved(p, why);
+    } else if (search == SEARCH_CLEAN) {
+        /* Every input on the machine code too is the stronger evidence. */
+        if (g_strcmp0(json_member_text(p->check->result, "evidence"), "exhaustive") != 0) {
+            report_verdict(p->check->result, VERDICT_PASS, NULL);
+            cJSON_AddStringToObject(p->check->result, "evidence", "proved");
+        }
+        say(p,
+            "every IR stage refines the reference for all inputs; the machine code was tested, not proved");
+    }
+}
+
+void check_proof(struct check *check) {
+    int64_t budget = (int64_t)(check->job->request->prove_seconds * G_USEC_PER_SEC),
+            since = g_get_monotonic_time();
+    struct prover p = {check, .deadline = since + budget};
+    resume_budget(&p);
+    prove(&p, budget);
+    job_give_up_after(check->job, 0);
+    stages_spend(&check->stages, SPENT_PROOF, &since);
+}

@@ -1,0 +1,206 @@
+#include "worker/check/question.h"
+
+enum { MOST_BYTES = 4096, FIXED_SIZE = 5 };
+
+static struct symbol in_domain(const struct domain *domain, struct symbol x) {
+    if (domain->whole)
+        return s_number(1, 1);
+    if (domain->values) {
+        struct symbol any = s_number(0, 1);
+        for (uint64_t i = 0; i < domain_size(domain); i++)
+            any = s_or(any, s_binary(P_EQ, x, s_integer(domain->values[i], x.width)));
+        return any;
+    }
+    if (scalar_is_float(domain->type))
+        x = s_binary(P_XOR, x,
+                     s_select(s_with(P_SLT, x, 0), s_number(~UINT64_C(0), x.width),
+                              s_number(float_format_of(domain->type)->sign, x.width)));
+    NUMBER(span);
+    mpz_mul(span, domain->last, domain->step);
+    struct symbol distance = s_binary(P_SUB, x, s_integer(domain->low, x.width));
+    struct symbol within = s_not(s_binary(P_UGT, distance, s_integer(span, x.width)));
+    if (mpz_cmp_ui(domain->step, 1) == 0 || !mpz_sgn(span))
+        return within;
+    return s_and(within, s_with(P_EQ, s_binary(P_UREM, distance, s_integer(domain->step, x.width)), 0));
+}
+
+/* The elements make the bytes, so that a load of one is its variable again. */
+static struct symbolic_bytes make_buffer(struct question *q, const struct inputs *sized, int index) {
+    const struct interface *interface = sized->interface;
+    const struct buffer_plan *plan = &interface->plans[index];
+    struct symbolic_bytes bytes = {.size = interface_bytes(interface, index, &sized->batch, 0)};
+    uint32_t bits = plan->domain->type.bits;
+    uint64_t count = interface_count(interface, index, &sized->batch, 0), element = 0;
+    struct symbol pending = {0};
+    bytes.data = ARENA_NEW(interface->arena, struct symbol, bytes.size);
+    for (uint64_t i = 0; i < bytes.size; i++) {
+        for (; pending.width < 8; element++) {
+            struct symbol next = s_variable(bits, "buffer.%d.%" G_GUINT64_FORMAT, index, element);
+            if (element < count && plan->contents == CONTENTS_GENERATED)
+                q->inputs.allowed = s_and(q->inputs.allowed, in_domain(plan->domain, next));
+            pending = s_join(next, pending);
+        }
+        bytes.data[i] =
+            plan->contents == CONTENTS_INITIAL ? s_number(plan->initial[i], 8) : s_slice(pending, 0, 8);
+        pending = pending.width > 8 ? s_slice(pending, 8, pending.width - 8) : (struct symbol){0};
+    }
+    return bytes;
+}
+
+static bool make_inputs(struct question *q, struct problem *problem) {
+    const struct interface *interface = q->check->stages.interface;
+    const struct signature *signature = &interface->signature;
+    struct symbol *leaves = ARENA_NEW(interface->arena, struct symbol, signature->inputs.count);
+    struct symbol *poison = ARENA_NEW(interface->arena, struct symbol, signature->inputs.count);
+    struct symbolic_bytes *buffers =
+        ARENA_NEW(interface->arena, struct symbolic_bytes, signature->buffer_count);
+    g_autoptr(inputs_t) sized = inputs_new(interface, 1);
+    q->inputs = (struct symbolic_inputs){leaves, poison, buffers, s_number(1, 1)};
+    for (uint32_t i = 0; i < signature->inputs.count; i++) {
+        const struct domain *domain = interface->domains[i];
+        poison[i] = q->check->job->request->poison_inputs && !interface->sizes[i]
+                        ? s_variable(1, "poison.%u", i)
+                        : s_number(0, 1);
+        if (interface->sizes[i]) {
+            leaves[i] = s_number(*inputs_leaf(sized, i, 0).words =
+                                     domain_narrow_value(domain, MIN(FIXED_SIZE, domain_size(domain) - 1)),
+                                 domain->type.bits);
+            q->sizes_fixed |= domain_size(domain) > 1;
+        } else {
+            leaves[i] = s_variable(domain->type.bits, "leaf.%u", i);
+            q->inputs.allowed = s_and(q->inputs.allowed, in_domain(domain, leaves[i]));
+        }
+    }
+    if (interface_total_bytes(interface, &sized->batch, 0) > MOST_BYTES)
+        return problem_set(problem, VERDICT_UNSUPPORTED, "its buffers have over 4 KiB");
+    for (int i = 0; i < signature->buffer_count; i++)
+        buffers[i] = make_buffer(q, sized, i);
+    return true;
+}
+
+bool question_open(struct question *q, struct check *check, struct problem *problem) {
+    const struct stages *stages = &check->stages;
+    struct oracle_subject subject = oracle_program(stages->reference)->subject;
+    *q = (struct question){.check = check};
+    if (target_is_gpu_kernel(stages->interface->kernel) || target_is_gpu_kernel(stages->interface->reference))
+        return problem_set(problem, VERDICT_UNSUPPORTED, "it runs as many work-items");
+    subject.role = ROLE_LATER;
+    struct program *reference = program_import(&subject, problem);
+    if (!reference)
+        return false;
+    arena_adopt(check->job->arena, reference->arena, (GDestroyNotify)arena_free);
+    q->programs[REFERENCE_ITSELF] = reference;
+    for (enum stage stage = 0; stage < STAGE_CODEGEN; stage++)
+        q->programs[stage] = stages->oracles[stage] ? oracle_program(stages->oracles[stage]) : NULL;
+    smt_context();
+    return make_inputs(q, problem);
+}
+
+bool question_encode(struct question *q, bool exact_floats, struct problem *problem) {
+    for (int i = STAGE_COUNT; i-- > 0;)
+        if (q->programs[i] && !smt_encode(q->check->job->arena, q->programs[i], &q->inputs, exact_floats,
+                                          &q->behaviours[i], problem))
+            return false;
+    const struct behaviour *reference = &q->behaviours[REFERENCE_ITSELF];
+    q->defined = s_and(q->inputs.allowed, s_not(s_or(reference->ended, reference->cut_off)));
+    return true;
+}
+
+static struct symbol is_nan(const struct float_format *format, struct symbol bits) {
+    return s_with(P_UGT, s_with(P_AND, bits, format->sign - 1), format->exponent);
+}
+
+static struct symbol with_nans_chosen(const struct behaviour *reference, struct symbol x, uint64_t choice) {
+    Z3_context z = smt_context();
+    const Z3_ast *variables = (Z3_ast *)reference->nan_choices->data;
+    g_autofree Z3_ast *values = g_new(Z3_ast, reference->nan_choices->len);
+    for (guint i = 0; i < reference->nan_choices->len; i++)
+        values[i] = s_ast(s_number(choice, Z3_get_bv_sort_size(z, Z3_get_sort(z, variables[i]))));
+    return s_term(Z3_substitute(z, x.ast, reference->nan_choices->len, variables, values), x.width);
+}
+
+/* An output that is one NaN or another as the reference's choices go is free in its sign and payload. */
+static struct symbol differs(const struct behaviour *reference, struct scalar_type type, struct symbol want,
+                             struct symbol got) {
+    struct symbol unequal = s_binary(P_NE, want, got);
+    if (!scalar_is_float(type) || !want.ast || !reference->nan_choices->len || s_is(unequal, 0))
+        return unequal;
+    const struct float_format *format = float_format_of(type);
+    struct symbol one = with_nans_chosen(reference, want, 0),
+                  other = with_nans_chosen(reference, want, ~UINT64_C(0));
+    struct symbol open = s_and(s_and(is_nan(format, one), is_nan(format, other)), s_binary(P_NE, one, other));
+    struct symbol loudness_fits =
+        s_or(s_slice(got, format->precision - 2, 1), s_not(s_slice(other, format->precision - 2, 1)));
+    return s_and(unequal, s_not(s_and(open, s_and(is_nan(format, got), loudness_fits))));
+}
+
+static struct symbol join_bytes(const struct symbol *bytes, uint32_t count) {
+    struct symbol whole = {0};
+    for (uint32_t i = 0; i < count; i++)
+        whole = s_join(bytes[i], whole);
+    return whole;
+}
+
+static struct symbol buffer_fault(const struct behaviour *reference, const struct behaviour *later,
+                                  const struct buffer *buffer, int index) {
+    const struct symbolic_bytes *want = &reference->buffers[index], *got = &later->buffers[index];
+    struct scalar_type type =
+        scalar_is_float(buffer->element) ? buffer->element : (struct scalar_type){SCALAR_INT, 8};
+    struct symbol fault = s_number(0, 1);
+    for (uint64_t at = 0, each = type.bits / 8; at < want->size; at += each) {
+        struct symbol defined = s_with(P_XOR, join_bytes(want->poison + at, each), ~UINT64_C(0)),
+                      poison = join_bytes(got->poison + at, each);
+        struct symbol wanted = s_and(join_bytes(want->data + at, each), defined),
+                      given = s_and(join_bytes(got->data + at, each), defined);
+        fault = s_or(fault, differs(reference, type, wanted, given));
+        if (poison.ast != join_bytes(want->poison + at, each).ast || !poison.ast)
+            fault = s_or(fault, s_with(P_NE, s_and(poison, defined), 0));
+    }
+    return fault;
+}
+
+struct symbol question_fault(const struct question *q, enum stage stage) {
+    const struct signature *signature = &q->check->stages.interface->signature;
+    const struct behaviour *reference = &q->behaviours[REFERENCE_ITSELF], *later = &q->behaviours[stage];
+    if (!q->programs[stage])
+        return stage == STAGE_KERNEL && !q->check->stages.separate_reference
+                   ? s_and(q->inputs.allowed, reference->overran)
+                   : s_number(0, 1);
+    /* Terms are shared, so a stage with the reference's own core IR leaves nothing here to solve. */
+    struct symbol fault = s_number(0, 1);
+    for (uint32_t i = 0; i < signature->returns.count; i++) {
+        struct symbol wrong =
+            differs(reference, signature->returns.leaves[i].type, reference->results[i], later->results[i]);
+        if (!s_is(s_binary(P_NE, later->poison[i], reference->poison[i]), 0))
+            wrong = s_or(wrong, later->poison[i]);
+        fault = s_or(fault, s_and(s_not(reference->poison[i]), wrong));
+    }
+    for (int i = 0; i < signature->buffer_count; i++)
+        if (signature->buffers[i].access == ACCESS_OUT || signature->buffers[i].access == ACCESS_INOUT)
+            fault = s_or(fault, buffer_fault(reference, later, &signature->buffers[i], i));
+    fault = s_and(fault, s_not(later->cut_off));
+    return s_and(q->defined,
+                 s_is(s_binary(P_NE, later->ended, reference->ended), 0) ? fault : s_or(fault, later->ended));
+}
+
+bool question_try(const struct question *q, Z3_model witness) {
+    const struct interface *interface = q->check->stages.interface;
+    g_autoptr(inputs_t) one = inputs_new(interface, 1);
+    struct problem problem;
+    NUMBER(value);
+    one->batch.count = 1;
+    for (uint32_t i = 0; i < interface->signature.inputs.count; i++) {
+        smt_read(witness, q->inputs.leaves[i], value);
+        spot_write(inputs_leaf(one, i, 0), value);
+        smt_read(witness, q->inputs.poison[i], value);
+        *batch_poison(&one->batch, i, 0) = mpz_sgn(value);
+    }
+    if (!inputs_size_buffers(one, &problem))
+        return check_give_up(q->check, &problem);
+    for (int i = 0; i < interface->signature.buffer_count; i++)
+        for (uint64_t at = 0; at < q->inputs.buffers[i].size; at++) {
+            smt_read(witness, q->inputs.buffers[i].data[at], value);
+            batch_row(&one->batch, i, 0)[at] = mpz_get_ui(value);
+        }
+    return check_batch(q->check, one, (struct examination){.ways = 4 * ORACLE_WAYS});
+}

@@ -1,0 +1,28 @@
+/* What the solver is asked: all the inputs that a request allows, and what each stage does with them. */
+#pragma once
+
+#include "worker/check/check.h"
+#include "worker/oracle/smt/encode.h"
+
+enum { REFERENCE_ITSELF = STAGE_CODEGEN };
+
+struct question {
+    struct check *check;
+    struct symbolic_inputs inputs;
+    bool sizes_fixed; /* to one value each, so this is only a part of the inputs */
+    /* By stage, and at REFERENCE_ITSELF the reference with one choice made wherever it has any.
+     * Being refined by that, a stage refines the reference. */
+    const struct program *programs[STAGE_COUNT];
+    struct behaviour behaviours[STAGE_COUNT];
+    struct symbol defined; /* the input is allowed and the reference defines it */
+};
+
+/* False, with the cause in `problem`, if the kernel cannot be put to the solver. */
+bool question_open(struct question *question, struct check *check, struct problem *problem);
+bool question_encode(struct question *question, bool exact_floats, struct problem *problem);
+
+/* The inputs on which a stage may fail to refine the reference. */
+struct symbol question_fault(const struct question *question, enum stage stage);
+
+/* Runs a witness through every stage, the machine code too. False if that ended the check. */
+bool question_try(const struct question *question, Z3_model witness);
