@@ -54,6 +54,15 @@ lint:
 	@$(INSTALL_PACKAGES) build lint
 	$(MAKE) $(IN_PARALLEL) --keep-going linters
 
+# Only the dashboard's linters and browser tests come from npm.
+node_modules/.package-lock.json: package-lock.json
+	@command -v npm >/dev/null || $(INSTALL_PACKAGES) node
+	npm ci --no-audit --no-fund --ignore-scripts
+
+.PHONY: browser-tools
+browser-tools: node_modules/.package-lock.json
+	@$(INSTALL_PACKAGES) browser
+
 include $(wildcard server/build.mk worker/build.mk tests/build.mk) scripts/lint.mk
 # `assay check` runs this LLVM's clang and opt.
 $(call objects,server/cli/check/module.c): $(LLVM_STAMP)

@@ -7,8 +7,11 @@ LINTED_PYTHON = $(call files_named,*.py,$(C_FOLDERS) scripts deploy examples)
 TYPED_PYTHON = $(filter-out tests/%,$(LINTED_PYTHON))
 LINTED_SHELL = .ci/run $(call files_named,*.sh,$(C_FOLDERS) scripts deploy)
 
-.PHONY: linters lint-format lint-python lint-shell
-linters: lint-format lint-python lint-shell $(patsubst %,$(BUILD)/tidy/%.clean,$(LINTED_C))
+.PHONY: linters lint-dashboard lint-format lint-python lint-shell
+linters: lint-dashboard lint-format lint-python lint-shell $(patsubst %,$(BUILD)/tidy/%.clean,$(LINTED_C))
+
+lint-dashboard: node_modules/.package-lock.json
+	npm run --silent lint
 
 lint-format:
 	clang-format-22 --dry-run --Werror $(LINTED_C) $(LINTED_HEADERS)

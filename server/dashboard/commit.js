@@ -50,6 +50,7 @@ function judge({ base, head }) {
 /** @param {{base: string | null, pairs: Pair[]}} comparison @param {Scope} scope */
 function results({ base, pairs }, scope) {
   const heads = pairs.flatMap((pair) => pair.head ?? []);
+  const compared = pairs.some((pair) => pair.base);
   const slower = heads.filter((point) => point.slower).length;
   const counts = [...Map.groupBy(heads, (point) => point.verdict)].map(([verdict, own]) => [
     verdict,
@@ -60,12 +61,15 @@ function results({ base, pairs }, scope) {
     .map((pair) => {
       const point = /** @type {Point} */ (pair.head ?? pair.base);
       const cells = [kernelLink(point), h("code", {}, point.target), pointCell(pair.head)];
-      return base ? [...cells, pointCell(pair.base), judge(pair)[1]] : cells;
+      return compared ? [...cells, pointCell(pair.base), judge(pair)[1]] : cells;
     });
   return section(
     ["Results", tally(Object.fromEntries(counts)), slower > 0 && badge("slower", `${slower} slower`)],
+    base &&
+      !compared &&
+      h("p", { class: "message inconclusive" }, `There are no results at ${base} to compare with.`),
     table(
-      ["Kernel", "Target", "This commit", ...(base ? [["At ", commitLink(base, scope)], "Change"] : [])],
+      ["Kernel", "Target", "This commit", ...(compared ? [["At ", commitLink(base, scope)], "Change"] : [])],
       rows,
     ),
   );
@@ -117,7 +121,7 @@ export async function commitPage(part) {
       quiet(repository),
       h("a", { class: "button last", href: url("/jobs", query) }, "Its jobs"),
     ),
-    filterForm(here, "Compare", textField("Compare with", "base", "the commit before")),
+    filterForm(here, "Compare", textField("Compare with", "base", "a commit, in full")),
     report,
   ];
 }

@@ -37,7 +37,7 @@ function laneTable(name, rows, { type, note, first, judge }) {
           "span",
           { class: row, title: `${row} ${decimal}`.trim() },
           text,
-          decimal && quiet(` ${decimal}`),
+          decimal && quiet(` (${decimal})`),
         );
       }),
     );
@@ -86,7 +86,7 @@ function argument(name, value, request) {
   const type = isBuffer(value) ? elementType(request, name) : undefined;
   return laneTable(
     name,
-    { value: lanesOf(value, bitsOf(type)) },
+    { argument: lanesOf(value, bitsOf(type)) },
     { type, note: isBuffer(value) ? (type ?? "bytes") : "" },
   );
 }
@@ -130,7 +130,7 @@ export function counterexample(example, request, bound) {
         "p",
         { class: "quiet" },
         "Red lanes differ, and the outlined one is the first that is wrong. Hatched lanes are left free by the reference.",
-        bound && ` Other red lanes may be within the tolerance (${bound}).`,
+        bound && bound !== "exact" && ` Other red lanes may be within the tolerance (${bound}).`,
       ),
   );
 }

@@ -29,7 +29,7 @@ function stages(result) {
   const outcome = (stage, place) => {
     if (place === failed) return ["fail", [result.reason, result.pass].filter(Boolean).join(" in ")];
     if (result.unchecked?.includes(stage)) return ["inconclusive", "unchecked"];
-    if (failed < 0) return ["pass", "agrees"];
+    if (failed < 0) return ["pass", "no fault found"];
     return place < failed ? ["", "no fault found"] : ["later", "–"];
   };
   return h(
@@ -42,15 +42,17 @@ function stages(result) {
   );
 }
 
+/** @param {unknown} value @param {string} unit */
+function show(value, unit) {
+  if (typeof value === "number") return number(value) + unit;
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
 /** @param {Record<string, unknown>} [values] @returns {[string, Child][]} */
 const named = (values = {}, unit = "") =>
   Object.entries(values).map(([name, value]) => [
     name.replaceAll("_", " "),
-    typeof value === "number"
-      ? number(value) + unit
-      : typeof value === "string"
-        ? value
-        : JSON.stringify(value),
+    name.endsWith("_hash") ? h("code", { title: `${value}` }, `${value}`.slice(0, 12)) : show(value, unit),
   ]);
 
 /** @param {Job} job @param {NonNullable<Result["timing"]>} timing @returns {[string, Child][]} */
@@ -95,7 +97,7 @@ function report(job, request) {
     h(
       "nav",
       { class: "tabs", "aria-label": "Targets" },
-      job.results.map(({ target, verdict }) =>
+      job.results.map(({ target, verdict, timing }) =>
         h(
           "a",
           {
@@ -105,17 +107,15 @@ function report(job, request) {
           },
           h("code", {}, target),
           badge(verdict),
+          timing?.comparison?.slower && slowdown(timing.comparison.ratio),
         ),
       ),
     ),
     h(
       "p",
-      { class: `message ${result.verdict}` },
-      result.message ?? "No difference was found.",
-      quiet(
-        result.evidence && ` Evidence: ${result.evidence}.`,
-        result.executor && ` Executor: ${result.executor}.`,
-      ),
+      { class: `message row ${result.verdict}` },
+      h("span", {}, result.message ?? "No difference was found."),
+      h("span", { class: "quiet last" }, [result.evidence, result.executor].filter(Boolean).join(" · ")),
     ),
     ["pass", "fail"].includes(result.verdict) && stages(result),
     result.counterexample &&

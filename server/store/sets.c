@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { BLOCK_WORDS = 512, BLOCK_JOBS = 64 * BLOCK_WORDS, WORD_BYTES = 8, HEAD_BYTES = 2 };
+enum { BLOCK_WORDS = 2048, BLOCK_JOBS = 64 * BLOCK_WORDS, WORD_BYTES = 8, HEAD_BYTES = 2 };
 
 /* Zero outside the words from `first` up to `end`. */
 struct block {

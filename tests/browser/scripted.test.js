@@ -1,7 +1,7 @@
 // Against tests/e2e/stand_in_worker.py, for what real workers do not give on demand: slowdowns, waiting jobs.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { photograph, scenario, submit, tabTo, texts } from "./driver.js";
+import { MARKUP, photograph, scenario, submit, tabTo, texts } from "./driver.js";
 
 const PASS = { verdict: "pass", evidence: "sampled" };
 const FAIL = { verdict: "fail", stage: "codegen", reason: "value" };
@@ -73,7 +73,7 @@ scenario("a chart marks the slowdown, and the keyboard opens its job", async (pa
   await tabTo(page.getByRole("application", { name: "Median time" }));
   for (const key of ["ArrowLeft", "ArrowLeft", "ArrowLeft", "Enter"]) await page.keyboard.press(key);
   await page.waitForURL(/\/jobs\//);
-  await page.getByText("+30.0% slower").waitFor();
+  await page.getByRole("link", { name: "cpu pass +30.0% slower" }).waitFor();
 });
 
 scenario("a commit's page puts what got worse first, and compares with any other", async (page) => {
@@ -86,8 +86,20 @@ scenario("a commit's page puts what got worse first, and compares with any other
   await page.keyboard.press("Enter");
   await page.getByText("16 → 24 VGPRs").waitFor();
   await photograph(page, "commit");
+  await page.getByLabel("Compare with").fill("unknown");
+  await page.keyboard.press("Enter");
+  await page.getByText("no results at unknown").waitFor();
   await page.goto(`/commits/${commits[8]}?repository=${SCOPE.repository}`);
   assert.match((await texts(page.locator("tbody tr")))[0], /^dot cpu pass 1.32 µs \+30.0% slower/);
+});
+
+scenario("a commit without jobs still shows what the forge was told", async (page) => {
+  const run = { state: "error", branch: "fix", pull_request: 7, description: "bad manifest", error: MARKUP };
+  await page.route("/v1/commits/abc/runs*", (route) => route.fulfill({ json: { runs: [run] } }));
+  await page.goto(`/commits/abc?repository=${SCOPE.repository}`);
+  assert.deepEqual(await texts(page.locator(".message")), [
+    `error bad manifest pull request 7, from fix ${MARKUP}`,
+  ]);
 });
 
 scenario("the list filters by its address, and follows jobs without losing the keyboard", async (page) => {
@@ -131,7 +143,7 @@ scenario("a buffer's lanes are marked only where the reference binds them", asyn
     "204 ≠ 0x5 poison",
   ]);
   assert.deepEqual(await texts(page.locator(".lane.free")), ["203 0x4 0x5", "205 poison 0xf"]);
-  assert.deepEqual(await texts(page.locator("[data-name=a] .lane")), ["0x3f800000 1"]);
+  assert.deepEqual(await texts(page.locator("[data-name=a] .lane")), ["0x3f800000 (1)"]);
   await photograph(page, "buffer");
   await page.getByRole("button", { name: "Earlier lanes" }).click();
   await page.getByText("128 to 191 of 206").waitFor();

@@ -212,7 +212,7 @@ def test_workers_share_one_timing_lock(stand_in):
 
 def test_older_jobs_are_indexed_and_every_mix_of_filters_lists_the_right_ones(stand_in):
     """The numbers straddle the words and blocks of the lists' bitmaps."""
-    numbers = [1, 2, 63, 64, 65, 4000, 32767, 32768, 32769, 65535, 65536, 200000, 200001, 200064]
+    numbers = [1, 2, 63, 64, 65, 4000, 131071, 131072, 131073, 262143, 262144, 800000, 800001, 800064]
     jobs = [
         {"id": str(seq), "name": "ab"[i % 2], "branch": "xyz"[i % 3], "verdict": ["pass", "fail"][i // 5 % 2]}
         for i, seq in enumerate(numbers)
