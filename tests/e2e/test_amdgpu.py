@@ -13,12 +13,6 @@ OPENCL = ["-x", "cl", "-cl-std=CL1.2", "--target=amdgcn-amd-amdhsa", "-mcpu=gfx9
 
 
 @pytest.fixture(scope="module")
-def llvm(service):
-    """The major version that the workers use."""
-    return int(service.check(alone("i8 @(i8 %a)", "ret i8 %a"))["llvm"].split(".")[0])
-
-
-@pytest.fixture(scope="module")
 def clang(llvm):
     def spec(source, *flags, function="f"):
         command = [f"clang-{llvm}", "-S", "-emit-llvm", "-fno-discard-value-names", "-o-", *flags, "-"]
@@ -298,7 +292,7 @@ def test_an_opencl_kernel_with_lds_and_atomics(service, clang, barrier, verdict)
         assert result["info"]["lds_bytes"] == 16
 
 
-def test_kernel_arguments_of_every_kind(service, clang):
+def test_kernel_arguments_of_every_kind(service, clang, llvm):
     types = "typedef struct { char c; long l; } pair; typedef short four __attribute__((ext_vector_type(4)));"
     kernel = """kernel void f(uchar k, global ulong *out, four v, pair p, global const ulong *x) {
         size_t i = get_global_id(1) * get_global_size(0) + get_global_id(0);
@@ -311,6 +305,8 @@ def test_kernel_arguments_of_every_kind(service, clang):
         "args": {"out": buffer("i64", 48, "out"), "x": buffer("i64", 48)},
         "launch": {"grid": [2, 2], "block": [3, 2]},
     }
+    if llvm < 22:  # its clang passes the struct as a value, which pairs with no C parameter
+        del request["reference"]
     assert_passes(service, {**request, "trials": 64})
 
 
