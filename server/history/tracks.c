@@ -1,4 +1,3 @@
-#include "common/json.h"
 #include "schema/verdict.h"
 #include "server/history/history.h"
 #include "server/history/points.h"
@@ -25,8 +24,7 @@ static sqlite3_stmt *ask(struct db *db, const char *sql, const struct history_qu
                    query->target, query->machine, query->llvm, query->before, query->limit + 1, more);
 }
 
-/* Up to one more than the limit. SQLite leaves a list as soon as one of its points is too old for the page.
- */
+/* Up to one over the limit. SQLite leaves a list as soon as one of its points is too old for the page. */
 static sqlite3_stmt *newest_points(struct db *db, const struct history_query *query) {
     return ask(db,
                "SELECT p.point FROM tracks t" BY_VERDICT " CROSS JOIN points p ON " ON_LIST

@@ -73,6 +73,8 @@ static int64_t intersect_block(struct db *db, GPtrArray *terms, int64_t number, 
     for (guint i = 0; i < terms->len; i++) {
         struct block block;
         int64_t found = seek_block(db, terms->pdata[i], number, &block);
+        if (found < 0)
+            return -1;
         if (found == number && narrow(common, block.words))
             continue;
         /* The term that ruled this block out is likely to rule out the next. */
@@ -93,7 +95,7 @@ void sets_intersect(struct db *db, GPtrArray *terms, int64_t newest, int64_t old
             uint64_t word = GUINT64_FROM_LE(common[seq % BLOCK_JOBS / 64]);
             if (!word)
                 seq -= seq % 64;
-            else if (word >> seq % 64 & 1 && !visit(context, seq))
+            else if (word >> (seq & 63) & 1 && !visit(context, seq))
                 return;
         }
     }
