@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, Service
+from kernels import alone
 from stand_in import StandIn
 
 
@@ -20,6 +21,12 @@ def service(build, tmp_path_factory):
         build / "assay", tmp_path_factory.mktemp("service") / "assay.db", "--workers", "2"
     ) as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def llvm(service):
+    """The major version that the workers use."""
+    return int(service.check(alone("i8 @(i8 %a)", "ret i8 %a"))["llvm"].split(".")[0])
 
 
 @pytest.fixture

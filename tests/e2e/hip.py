@@ -1,7 +1,6 @@
 """HIP kernels and plain C++ references as requests, with a few lines in place of HIP's headers."""
 
 import functools
-import os
 import subprocess
 
 PRELUDE = """
@@ -17,7 +16,7 @@ PRELUDE = """
 #define gid (bid * threads + tid)
 #define lane ((int)B(mbcnt_hi)(~0u, B(mbcnt_lo)(~0u, 0)))
 #define fence(scope) B(fence)(__ATOMIC_SEQ_CST, scope)
-#define sync() (B(fence)(__ATOMIC_RELEASE, "workgroup"), B(s_barrier)(), B(fence)(__ATOMIC_ACQUIRE, "workgroup"))
+#define sync() (fence("workgroup"), B(s_barrier)(), fence("workgroup"))
 #define add(p, v) __hip_atomic_fetch_add(p, v, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT)
 #define acquire(p) __hip_atomic_load(p, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_AGENT)
 #define release(p, v) __hip_atomic_store(p, v, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_AGENT)
@@ -27,10 +26,9 @@ typedef unsigned u32;
 
 
 @functools.cache
-def compile_hip(source, gpu):
-    clang = f"clang-{os.environ.get('ASSAY_LLVM', '22')}"
+def compile_hip(source, gpu, llvm):
     flags = "-x hip --cuda-device-only -nogpulib -nogpuinc -O1 -S -emit-llvm -fno-discard-value-names -o - -"
-    command = [clang, f"--offload-arch={gpu}", *flags.split()]
+    command = [f"clang-{llvm}", f"--offload-arch={gpu}", *flags.split()]
     return subprocess.run(
         command, input=PRELUDE + source, text=True, stdout=subprocess.PIPE, check=True
     ).stdout
@@ -42,7 +40,7 @@ def request(parameters, kernel, reference=None, prelude="", gpu="gfx942", **fiel
     if reference:
         source += f"PLAIN void plain({parameters}) {{ {reference} }}\n"
         fields["reference"] = {"kind": "llvm", "function": "plain"}
-    kernel_spec = {"kind": "llvm", "source": compile_hip(source, gpu), "function": "k"}
+    kernel_spec = {"kind": "llvm", "hip": (source, gpu), "function": "k"}
     return {
         "kernel": kernel_spec,
         "targets": [f"amdgpu:{gpu}"],
@@ -51,3 +49,11 @@ def request(parameters, kernel, reference=None, prelude="", gpu="gfx942", **fiel
         "timing": False,
         **fields,
     }
+
+
+def compiled(unfinished, llvm):
+    """Any request, with its HIP, if it has some, turned into the IR of that LLVM."""
+    kernel = dict(unfinished["kernel"])
+    if "hip" in kernel:
+        kernel["source"] = compile_hip(*kernel.pop("hip"), llvm)
+    return {**unfinished, "kernel": kernel}

@@ -4,6 +4,12 @@ import hip
 import pytest
 from kernels import alone, buffer, pair, result_of
 
+
+@pytest.fixture
+def check(service, llvm):
+    return lambda request: result_of(service, hip.compiled(request, llvm))
+
+
 PARAMETERS = "u32 *out, const u32 *x, int n"
 SUM = "u32 s = 0; EACH(i, n) s += x[i]; out[0] = s;"
 COPY = "EACH(i, n) out[i] = x[i];"
@@ -41,7 +47,8 @@ def last_team(before, after, reference=SUM, part="part", **fields):
         sync();
         if (!tid) {{ part[bid] = total; {before}; last = add(&done, 1) == teams - 1; }}
         sync();
-        if (last) {{ {after}; if (tid == 70) {{ u32 s = 0; EACH(i, teams) s += {part}[i]; out[0] = s; }} }}""",
+        if (last) {{ {after};
+            if (tid == 70) {{ u32 s = 0; EACH(i, teams) s += {part}[i]; out[0] = s; }} }}""",
         reference,
         **fields,
     )
@@ -62,7 +69,8 @@ def hand_over(store, wait):
         f"""__shared__ u32 flag, word;
         if (!tid) flag = 0;
         sync();
-        if (tid >= 64) {{ if (tid == 64) {{ word = x[0]; {store}; }} }} else {{ while (!{wait}); out[tid] = word; }}""",
+        if (tid >= 64) {{ if (tid == 64) {{ word = x[0]; {store}; }} }}
+        else {{ while (!{wait}); out[tid] = word; }}""",
         "EACH(i, 64) out[i] = x[0];",
     )
 
@@ -91,7 +99,8 @@ RIGHT = {
         "for (int i = gid; i < n; i += teams * threads) out[i] = x[i];", COPY, grid=2, block=37
     ),
     "three_dimensions": lambda: kernel(
-        "int i = ((B(workgroup_id_y)() * 3 + B(workitem_id_z)()) * B(workgroup_size_y)() + B(workitem_id_y)()) * 8 + tid;"
+        "int plane = B(workgroup_id_y)() * 3 + B(workitem_id_z)();"
+        "int i = (plane * B(workgroup_size_y)() + B(workitem_id_y)()) * 8 + tid;"
         "if (i < n) out[i] = x[i];",
         COPY,
         grid=[1, 4],
@@ -131,8 +140,8 @@ RIGHT = {
 
 
 @pytest.mark.parametrize("name", RIGHT)
-def test_right_kernels_pass(service, name):
-    result = result_of(service, RIGHT[name]())
+def test_right_kernels_pass(check, name):
+    result = check(RIGHT[name]())
     assert (result["verdict"], result.get("unchecked")) == ("pass", None), result
 
 
@@ -157,7 +166,8 @@ WRONG = {
     "tree_short_of_barriers": (lambda: kernel(TREE % "if (d > 8) sync()", SUM, 1, grid=1), "race", RACE),
     "overwrite_while_read": (
         lambda: whole(
-            "__shared__ u32 t; if (!tid) t = x[0]; sync(); out[tid] = t; if (tid == 127) t = 0; sync(); out[tid] += t;"
+            "__shared__ u32 t; if (!tid) t = x[0]; sync(); out[tid] = t;"
+            "if (tid == 127) t = 0; sync(); out[tid] += t;"
         ),
         "race",
         "reads it and work-item 127",
@@ -218,9 +228,9 @@ WRONG = {
 
 
 @pytest.mark.parametrize("name", WRONG)
-def test_wrong_kernels_fail(service, name):
+def test_wrong_kernels_fail(check, name):
     make, reason, phrase = WRONG[name]
-    result = result_of(service, make())
+    result = check(make())
     assert (result["verdict"], result.get("stage"), result.get("reason")) == (
         "fail",
         "kernel",
@@ -258,15 +268,15 @@ UNTOLD = {
 
 
 @pytest.mark.parametrize("name", UNTOLD)
-def test_what_depends_on_scheduling_is_inconclusive(service, name):
+def test_what_depends_on_scheduling_is_inconclusive(check, name):
     make, phrase = UNTOLD[name]
-    result = result_of(service, make())
+    result = check(make())
     assert result["verdict"] == "inconclusive" and phrase in result["message"], result
 
 
-def test_an_atomic_float_sum_is_held_to_a_plain_reference(service):
+def test_an_atomic_float_sum_is_held_to_a_plain_reference(check):
     wrong = floats("if (gid < n - 1) add(out, x[gid]);", "EACH(i, n) *out += x[i];", tolerance={"rel": 1e-3})
-    assert result_of(service, wrong)["reason"] == "value"
+    assert check(wrong)["reason"] == "value"
 
 
 # The oracle and the emulator are written apart, so each checks the other.
@@ -310,26 +320,64 @@ EVERYWHERE = [
 
 @pytest.mark.parametrize("gpu", ACROSS)
 @pytest.mark.parametrize("guard", ["1", "x[tid] % 5"])
-def test_the_oracle_and_the_emulator_agree_across_lanes(service, gpu, guard):
+def test_the_oracle_and_the_emulator_agree_across_lanes(check, gpu, guard):
     calls = ACROSS[gpu] + EVERYWHERE
     stores = "".join(f"out[{i} * 100 + tid] = {call};" for i, call in enumerate(calls))
     body = f"u32 v = x[tid], w = x[99 - tid] * 77; if ({guard}) {{ {stores} }}"
-    result = result_of(service, whole(body, size=100, out=100 * len(calls), gpu=gpu, trials=64))
+    result = check(whole(body, size=100, out=100 * len(calls), gpu=gpu, trials=64))
     assert (result["verdict"], result.get("unchecked")) == ("pass", None), result
 
 
 @pytest.mark.parametrize(
     "call", ["rcpf(v)", "rsqf(v)", "sqrtf(v)", "exp2f(v)", "logf(v)", "fractf(v)", "fmed3f(v, x[0], 1)"]
 )
-def test_estimates_are_within_their_bounds(service, call):
+def test_estimates_are_within_their_bounds(check, call):
     body = f"if (gid < n) {{ float v = x[gid]; out[gid] = __builtin_amdgcn_{call}; }}"
-    result = result_of(service, floats(body, out="n", trials=64))
+    result = check(floats(body, out="n", trials=64))
     assert (result["verdict"], result.get("unchecked")) == ("pass", None), result
 
 
-def test_cases_report_their_launch(service):
+INTRINSICS = [
+    "%r = call i32 @llvm.amdgcn.writelane(i32 7, i32 9, i32 %v)",
+    "%r = call i32 @llvm.amdgcn.mov.dpp(i32 %v, i32 275, i32 15, i32 15, i1 true)",
+    "%r = call i32 @llvm.amdgcn.wave.reduce.umin(i32 %v, i32 0)",
+    "%r = call i32 @llvm.amdgcn.wave.reduce.umax(i32 %v, i32 0)",
+    "%m = call i64 @llvm.amdgcn.ballot.i64(i1 %odd); %s = lshr i64 %m, 1"
+    "; %b = call i1 @llvm.amdgcn.inverse.ballot(i64 %s); %r = zext i1 %b to i32",
+    "%r = call i32 @llvm.amdgcn.mul.u24(i32 %v, i32 %v)",
+    "%r = call i32 @llvm.amdgcn.mul.i24(i32 %v, i32 -77777)",
+    "%r = call i32 @llvm.amdgcn.mulhi.u24(i32 %v, i32 %v)",
+    "%r = call i32 @llvm.amdgcn.mulhi.i24(i32 %v, i32 -77777)",
+    "%r = call i32 @llvm.amdgcn.sffbh(i32 %v)",
+    "%r = call i32 @llvm.amdgcn.frexp.exp(float %f)",
+    "%g = call float @llvm.amdgcn.frexp.mant(float %f); %r = bitcast float %g to i32",
+    "%b = call i1 @llvm.amdgcn.class(float %f, i32 297); %r = zext i1 %b to i32",
+    "%q = select i1 %odd, ptr %x, ptr addrspacecast (ptr addrspace(3) @t to ptr)"
+    "; %b = call i1 @llvm.amdgcn.is.shared(ptr %q); %r = zext i1 %b to i32",
+    "%a = alloca i32, addrspace(5); %c = addrspacecast ptr addrspace(5) %a to ptr"
+    "; %q = select i1 %odd, ptr %x, ptr %c; %b = call i1 @llvm.amdgcn.is.private(ptr %q)"
+    "; %r = zext i1 %b to i32",
+]
+
+
+@pytest.mark.parametrize("body", INTRINSICS)
+def test_the_oracle_and_the_emulator_agree_on_intrinsics(check, body):
+    request = alone(
+        "amdgpu_kernel void @(ptr %x)",
+        "%i = call i32 @llvm.amdgcn.workitem.id.x(); %p = getelementptr i32, ptr %x, i32 %i"
+        "; %v = load i32, ptr %p; %f = bitcast i32 %v to float; %odd = trunc i32 %v to i1"
+        f"; {body}; store i32 %r, ptr %p; ret void",
+        "@t = internal addrspace(3) global i32 undef",
+        args={"x": buffer("i32", 70, "inout")},
+        launch={"grid": 1, "block": 70},
+    )
+    result = check({**request, "targets": ["gfx942"], "trials": 64})
+    assert (result["verdict"], result.get("unchecked")) == ("pass", None), result
+
+
+def test_cases_report_their_launch(check):
     cases = [{"args": {"n": n}} for n in (0, 129, 100_000)]
-    result = result_of(service, kernel("if (gid < n) out[gid] = x[gid];", COPY, cases=cases))
+    result = check(kernel("if (gid < n) out[gid] = x[gid];", COPY, cases=cases))
     assert result["verdict"] == "pass"
     assert [case["launch"] for case in result["cases"]] == [{"teams": t, "threads": 128} for t in (0, 2, 782)]
 
@@ -345,16 +393,16 @@ def test_cases_report_their_launch(service):
         ({"grid": 1 << 20, "block": 256}, "error", "steps limit"),
     ],
 )
-def test_launches_that_cannot_be(service, launch, verdict, phrase):
-    result = result_of(service, {**kernel("if (gid < n) out[gid] = x[gid];", COPY), "launch": launch})
+def test_launches_that_cannot_be(check, launch, verdict, phrase):
+    result = check({**kernel("if (gid < n) out[gid] = x[gid];", COPY), "launch": launch})
     assert result["verdict"] == verdict and phrase in result["message"], result
 
 
-def test_a_launch_keeps_to_the_kernels_attributes(service):
+def test_a_launch_keeps_to_the_kernels_attributes(check):
     request = alone(
         'amdgpu_kernel void @() "amdgpu-flat-work-group-size"="1,64"', "ret void", targets=["gfx942"]
     )
-    result = result_of(service, {**request, "launch": {"grid": 1, "block": 65}})
+    result = check({**request, "launch": {"grid": 1, "block": 65}})
     assert result["verdict"] == "invalid" and "from 1 to 64" in result["message"]
 
 
@@ -362,11 +410,19 @@ NARROW = {
     "through_memory_and_integers": (
         "ret i32 %v",
         "%a = alloca [4 x i32], addrspace(5); %h = alloca ptr addrspace(5), addrspace(5)"
-        "; %i = ptrtoint ptr addrspace(5) %a to i32; %j = add i32 %i, 8; %p = inttoptr i32 %j to ptr addrspace(5)"
+        "; %i = ptrtoint ptr addrspace(5) %a to i32; %j = add i32 %i, 8"
+        "; %p = inttoptr i32 %j to ptr addrspace(5)"
         "; store volatile ptr addrspace(5) %p, ptr addrspace(5) %h"
-        "; %q = load volatile ptr addrspace(5), ptr addrspace(5) %h; %f = addrspacecast ptr addrspace(5) %q to ptr"
+        "; %q = load volatile ptr addrspace(5), ptr addrspace(5) %h"
+        "; %f = addrspacecast ptr addrspace(5) %q to ptr"
         "; store i32 %v, ptr %f; %e = getelementptr inbounds i32, ptr addrspace(5) %a, i64 2"
         "; %r = load i32, ptr addrspace(5) %e; ret i32 %r",
+    ),
+    "in_an_initial_value": (
+        "ret i32 -1",
+        "%p = load volatile ptr addrspace(5), ptr addrspace(1) @none"
+        "; %r = ptrtoint ptr addrspace(5) %p to i32; ret i32 %r",
+        "@none = internal addrspace(1) global ptr addrspace(5) addrspacecast (ptr null to ptr addrspace(5))",
     ),
     "null_is_all_ones": (
         "%c = icmp eq i32 %v, 0; %r = select i1 %c, i32 -1, i32 %v; ret i32 %r",
@@ -377,8 +433,8 @@ NARROW = {
 
 
 @pytest.mark.parametrize("name", NARROW)
-def test_pointers_of_32_bits(service, name):
-    result = result_of(service, pair("i32 @(i32 %v)", *NARROW[name], targets=["gfx942"], trials=512))
+def test_pointers_of_32_bits(check, name):
+    result = check(pair("i32 @(i32 %v)", *NARROW[name], targets=["gfx942"], trials=512))
     assert (result["verdict"], result.get("unchecked")) == ("pass", None), result
 
 
@@ -405,16 +461,16 @@ def swap(convention, parameter, index, between, prelude="", **fields):
 @pytest.mark.parametrize(
     "between, verdict", [("call void @llvm.amdgcn.wave.barrier()", "pass"), ("", "fail")]
 )
-def test_lds_as_a_parameter(service, between, verdict):
+def test_lds_as_a_parameter(check, between, verdict):
     request = swap(
         "amdgpu_kernel", ", ptr addrspace(3) %t", "amdgcn.workitem.id.x", between, targets=["gfx942"]
     )
-    assert result_of(service, request)["verdict"] == verdict
+    assert check(request)["verdict"] == verdict
 
 
-def fault_on_nvidia(service, request):
+def fault_on_nvidia(check, request):
     """Without a device a kernel is `unsupported`, but only once the oracle has found nothing wrong."""
-    result = result_of(service, {**request, "targets": ["nvptx:sm_80"]})
+    result = check({**request, "targets": ["nvptx:sm_80"]})
     assert "unchecked" not in result and "reference_instructions" in result["info"], result
     return result.get("reason")
 
@@ -423,11 +479,10 @@ def fault_on_nvidia(service, request):
     "between, reason",
     [("call void @llvm.nvvm.barrier0()", None), ("call void @llvm.nvvm.bar.warp.sync(i32 -1)", "race")],
 )
-def test_nvidia_barriers(service, between, reason):
+def test_nvidia_barriers(check, between, reason):
     prelude = "@t = internal addrspace(3) global [64 x i32] undef\ndeclare void @llvm.nvvm.barrier0()"
     assert (
-        fault_on_nvidia(service, swap("ptx_kernel", "", "nvvm.read.ptx.sreg.tid.x", between, prelude))
-        == reason
+        fault_on_nvidia(check, swap("ptx_kernel", "", "nvvm.read.ptx.sreg.tid.x", between, prelude)) == reason
     )
 
 
@@ -442,7 +497,7 @@ def test_nvidia_barriers(service, between, reason):
         ("vote.ballot.sync(i32 -1, i1 %odd)", "%r = add i32 0, 2863311530", None),
     ],
 )
-def test_nvidia_warps(service, call, meaning, reason):
+def test_nvidia_warps(check, call, meaning, reason):
     body = (
         "%%i = call i32 @llvm.nvvm.read.ptx.sreg.tid.x(); %%odd = trunc i32 %%i to i1; %s"
         "; %%p = getelementptr i32, ptr %%out, i32 %%i; store i32 %%r, ptr %%p; ret void"
@@ -451,4 +506,4 @@ def test_nvidia_warps(service, call, meaning, reason):
     request = pair(
         "ptx_kernel void @(ptr %out)", body % meaning, body % f"%r = call i32 @llvm.nvvm.{call}", **fields
     )
-    assert fault_on_nvidia(service, request) == reason
+    assert fault_on_nvidia(check, request) == reason

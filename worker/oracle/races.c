@@ -159,7 +159,7 @@ void races_note(struct wave *wave, const struct step *step, struct object *objec
     for (; lanes; lanes &= lanes - 1) {
         uint32_t lane = __builtin_ctzll(lanes);
         uint64_t offset = addresses[lane] - object->address;
-        while ((offset | bytes[lane]) & low_bits(shadow->shift))
+        while ((offset | bytes[lane]) & ((1U << shadow->shift) - 1))
             halve_granules(shadow);
         t.view = &wave->views[lane];
         t.stamp = first_stamp | lane << SCOPE_BITS;
