@@ -71,23 +71,6 @@ static bool add_stage(struct compilation *c, enum stage stage, LLVMValueRef func
     return true;
 }
 
-/* The function in a module of its own, after the passes. */
-static LLVMValueRef optimize_copy(const struct target *target, LLVMValueRef function, const char *passes,
-                                  struct problem *problem) {
-    LLVMModuleRef module = arena_adopt(target->job->arena, LLVMCloneModule(LLVMGetGlobalParent(function)),
-                                       (GDestroyNotify)LLVMDisposeModule);
-    target_isolate(LLVMGetNamedFunction(module, ir_name(function)));
-    if (!target_optimize(target, module, passes, problem))
-        return NULL;
-    LLVMValueRef optimized = LLVMGetNamedFunction(module, ir_name(function));
-    if (optimized && !LLVMIsDeclaration(optimized) &&
-        LLVMGlobalGetValueType(optimized) == LLVMGlobalGetValueType(function))
-        return optimized;
-    problem_set(problem, VERDICT_INVALID, "/passes: they removed or renamed @%s, or changed its type",
-                ir_name(function));
-    return NULL;
-}
-
 static void add_hash(cJSON *info, const char *name, const void *bytes, size_t length) {
     g_autofree char *hash = g_compute_checksum_for_data(G_CHECKSUM_SHA256, bytes, length);
     cJSON_AddStringToObject(info, name, hash);
@@ -145,7 +128,7 @@ static bool build_stages(struct compilation *c, struct problem *problem) {
     if (c->subject.kernel != c->subject.submitted &&
         !add_stage(c, STAGE_LOWERING, c->subject.kernel, problem))
         return false;
-    if (!(c->optimized = optimize_copy(c->target, c->subject.kernel, job->request->passes, problem)) ||
+    if (!(c->optimized = target_optimize_copy(c->target, c->subject.kernel, job->request->passes, problem)) ||
         !send_module(job, "optimized.ll", c->optimized, problem))
         return false;
     return (!*job->request->passes || add_stage(c, STAGE_OPTIMIZER, c->optimized, problem)) &&
@@ -171,7 +154,7 @@ static struct executable *compile_reference(const struct compilation *c) {
     struct object object;
     LLVMValueRef function = front_timed_reference(&c->subject, &target, &problem);
     if (function && function != c->subject.kernel)
-        function = optimize_copy(target, function, c->check.job->request->passes, &problem);
+        function = target_optimize_copy(target, function, c->check.job->request->passes, &problem);
     return function && target_emit_object(target, function, signature, &object, &problem)
                ? executable_load(target, object, signature, &problem)
                : NULL;
@@ -280,6 +263,9 @@ cJSON *job_run(const struct job *job) {
         if (refutation->counterexample)
             cJSON_AddItemToObject(c.check.result, "counterexample", refutation->counterexample);
     }
+    if (c.check.smallest &&
+        g_strcmp0(json_member_text(c.check.result, "stage"), stage_names[STAGE_OPTIMIZER]) == 0)
+        check_blame_pass(&c.check, c.subject.kernel);
     check_report_spent(&c.check);
     g_free(c.check.tally.first_skipped);
     return c.check.result;

@@ -34,6 +34,9 @@ void job_keep_result(const struct job *job, const cJSON *result);
  * turn at timing. */
 void job_give_up_after(const struct job *job, int64_t microseconds);
 
+/* What this process wrote to standard error since the last call, for g_free. */
+char *job_take_log(const struct job *job);
+
 /* An earlier commit's code for this kernel and target, owned by the job's arena. */
 struct baseline {
     const cJSON *facts; /* as FRAME_BASELINE has them; NULL if there is no baseline */

@@ -5,7 +5,7 @@ import { number, quiet } from "./widgets.js";
 
 const MOST_LINES = 3000;
 const MOST_COLOURED_CHARACTERS = 500;
-const FILES = ["lowered.ll", "optimized.ll", "kernel.s"];
+const FILES = ["lowered.ll", "before-pass.ll", "after-pass.ll", "optimized.ll", "kernel.s"];
 
 // Each group's name is the class of what it matches.
 const IR =

@@ -119,6 +119,10 @@ RIGHT = {
 }
 
 WRONG = {
+    "a branch on undef": (
+        "undefined",
+        pair(I8, "ret i8 %a", "e:; br i1 undef, label %o, label %o; o:; ret i8 %a"),
+    ),
     "undef cannot become poison": ("poison", pair(I8, "ret i8 undef", "ret i8 poison")),
     "known bits beside open ones": ("value", pair(I8, "%r = or i8 undef, 1; ret i8 %r", "ret i8 2")),
     "a range on the kernel's result": (
@@ -303,3 +307,17 @@ def test_machine_code_answers_for_a_stage_that_is_unchecked(service):
     right, wrong = swapped("bswap"), swapped("not")
     assert (right["verdict"], right["unchecked"]) == ("pass", ["kernel", "optimizer"])
     assert (wrong["verdict"], wrong["stage"]) == ("fail", "codegen")
+
+
+def test_a_failure_in_the_optimiser_names_its_pass(service):
+    """Both LLVM 19 and 22 take a product of an odd number of -1 lanes for +1."""
+    body = (
+        "%s = sext <3 x i1> %m to <3 x i8>; %r = call i8 @llvm.vector.reduce.mul.v3i8(<3 x i8> %s); ret i8 %r"
+    )
+    job = service.check(alone("i8 @(<3 x i1> %m)", body, passes="instnamer,reassociate,instcombine,gvn"))
+    assert (job["results"][0]["stage"], job["results"][0]["pass"]) == ("optimizer", "InstCombinePass")
+    before, after = (
+        service.call("GET", f"/v1/jobs/{job['id']}/artifacts/cpu/{side}-pass.ll").body
+        for side in ("before", "after")
+    )
+    assert b"call i8 @llvm.vector.reduce.mul" in before and b"call i8 @llvm.vector.reduce.mul" not in after

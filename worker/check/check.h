@@ -19,7 +19,8 @@ struct check {
     struct generator *generator;
     struct tally tally;
     cJSON *result;
-    bool proof_would_do; /* the verdict is `pass`, or lacks only more inputs like those that ran */
+    struct inputs *smallest; /* the counterexample, once there is one */
+    bool proof_would_do;     /* the verdict is `pass`, or lacks only more inputs like those that ran */
 };
 
 /* These three return whether the check should go on. If not, the result has its verdict. */
@@ -43,6 +44,9 @@ bool check_batch(struct check *check, const struct inputs *inputs, struct examin
 
 /* Confirms and shrinks a finding, and makes it the result. Always false. */
 bool check_fail(struct check *check, const struct finding *finding);
+
+/* For a failure at stage optimizer. It changes how LLVM prints, so it is the last thing that a job does. */
+void check_blame_pass(struct check *check, LLVMValueRef unoptimized);
 
 /* Makes a problem the result. Always false. */
 bool check_give_up(struct check *check, const struct problem *problem);

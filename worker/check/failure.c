@@ -25,7 +25,8 @@ bool check_fail(struct check *check, const struct finding *finding) {
     struct stages *stages = &check->stages;
     struct finding first = *finding, last;
     struct problem problem;
-    g_autoptr(inputs_t) best = inputs_new(stages->interface, 1);
+    struct inputs *best = check->smallest =
+        arena_adopt(check->job->arena, inputs_new(stages->interface, 1), (GDestroyNotify)inputs_free);
     double spent[SPENT_COUNT];
     int64_t since = g_get_monotonic_time();
     memcpy(spent, stages->spent_ms, sizeof spent);

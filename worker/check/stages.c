@@ -170,7 +170,8 @@ static bool find(struct stages *stages, struct finding *finding, enum stage stag
     finding->way = NULL;
     finding->comparison.actual = actual;
     finding->input = compare_batch(&finding->comparison, 0, &finding->difference);
-    while (finding->input != NO_INPUT && ((like && finding->difference.reason != like->difference.reason) ||
+    while (finding->input != NO_INPUT && ((like && like->difference.reason != ANY_REASON &&
+                                           finding->difference.reason != like->difference.reason) ||
                                           may_be_approximation(stages, finding)))
         finding->input = compare_batch(&finding->comparison, finding->input + 1, &finding->difference);
     return finding->input != NO_INPUT;

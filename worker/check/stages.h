@@ -50,11 +50,14 @@ struct finding {
     const char *way; /* how the machine code was run, if not as usual */
 };
 
+#define ANY_REASON REASON_COUNT
+
 struct examination {
     uint32_t ways; /* how many to try for each stage that makes choices; 0 for one that varies by batch */
     bool overlap;  /* start the machine code before the IR stages are known to be right */
     const struct finding *like; /* look only for failures of this stage and reason */
-    double *nanoseconds;        /* for the machine code's times */
+
+    double *nanoseconds; /* for the machine code's times */
 };
 
 enum examined { EXAMINED_RIGHT, EXAMINED_WRONG, EXAMINED_PROBLEM };

@@ -31,11 +31,18 @@ void job_give_up_after(const struct job *job, int64_t microseconds) {
     tell(job, LINK_DEADLINE, &microseconds, sizeof microseconds, NULL, 0);
 }
 
-struct baseline job_await_timing(const struct job *job) {
-    int supervisor = job->link->supervisor;
+static bool ask(const struct job *job, enum link_frame type, struct frame *answer) {
+    return tell(job, type, NULL, 0, NULL, 0) && frame_read(job->link->supervisor, UINT32_MAX, answer);
+}
+
+char *job_take_log(const struct job *job) {
     struct frame frame;
-    if (supervisor < 0 || !frame_write(supervisor, (enum frame_type)LINK_TIMING, NULL, 0, NULL, 0) ||
-        !frame_read(supervisor, UINT32_MAX, &frame))
+    return ask(job, LINK_LOG, &frame) ? frame.payload : g_strdup("");
+}
+
+struct baseline job_await_timing(const struct job *job) {
+    struct frame frame;
+    if (!ask(job, LINK_TIMING, &frame))
         return (struct baseline){0};
     const char *text = arena_adopt(job->arena, frame.payload, g_free);
     size_t head = strlen(text) + 1;

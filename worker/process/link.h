@@ -19,6 +19,7 @@ enum link_frame {
     LINK_PHASE,       /* uint32_t */
     LINK_ARTIFACT,    /* name, NUL, bytes */
     LINK_KEPT,        /* JSON */
+    LINK_LOG,         /* empty; the supervisor answers with another, holding the log */
     LINK_DEADLINE,    /* int64_t microseconds */
     LINK_RESULT,      /* JSON */
     LINK_TIMING, /* empty; the supervisor answers with another, holding a FRAME_BASELINE's payload or nothing

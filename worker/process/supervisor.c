@@ -15,7 +15,8 @@ enum {
     TICK_MS = 10, /* between looks at the clock and at the job's memory */
     IDLE_MS = 20, /* without a job, after which dead processes are collected */
     LOG_BYTES = 1 << 20,
-    CHECK_COPIES = 12, /* of an input's buffers, with their poison, that checking may hold */
+    WANTED_LOG_BYTES = 128 << 20, /* once the job has asked to read it */
+    CHECK_COPIES = 12,            /* of an input's buffers, with their poison, that checking may hold */
 };
 
 /* One job, over all its targets. */
@@ -37,7 +38,7 @@ struct watch {
     struct death death;
     GString *log;
     char *result; /* the final result, or the last one kept */
-    bool over, answered, awaits_timing;
+    bool over, answered, awaits_timing, wants_log;
     int64_t phase_began, compile_time;
     int64_t own_deadline; /* that the job asked for, or 0 */
     int64_t bytes_before_compiling;
@@ -112,8 +113,8 @@ static void hear_server(struct task *task) {
 static bool read_log(struct watch *watch) {
     char bytes[64 << 10];
     ssize_t got = read(watch->crew.log, bytes, sizeof bytes);
-    if (watch->log->len > LOG_BYTES)
-        g_string_erase(watch->log, 0, LOG_BYTES / 2);
+    if (watch->log->len > (watch->wants_log ? WANTED_LOG_BYTES : LOG_BYTES))
+        g_string_erase(watch->log, 0, (gssize)watch->log->len / 2);
     for (ssize_t i = 0; i < got; i++)
         g_string_append_c(watch->log, bytes[i] ? bytes[i] : ' ');
     return got > 0;
@@ -144,6 +145,15 @@ static bool keep_result(struct watch *watch, const struct frame *frame) {
     return sound;
 }
 
+static bool hand_over_log(struct watch *watch) {
+    while (poll(&(struct pollfd){watch->crew.log, POLLIN, 0}, 1, 0) > 0 && read_log(watch))
+        continue;
+    watch->wants_log =
+        frame_write(watch->crew.link, (enum frame_type)LINK_LOG, watch->log->str, watch->log->len, NULL, 0);
+    g_string_truncate(watch->log, 0);
+    return watch->wants_log;
+}
+
 static bool take_frame(struct watch *watch, const struct frame *frame) {
     uint32_t phase = 0;
     int64_t allowed = 0;
@@ -166,6 +176,8 @@ static bool take_frame(struct watch *watch, const struct frame *frame) {
             allowed > 0 && watch->result ? g_get_monotonic_time() + MIN(allowed, INT64_MAX / 2) : 0;
         flock(WORKER_TIMING_LOCK_FD, LOCK_UN);
         return true;
+    case LINK_LOG:
+        return hand_over_log(watch);
     case LINK_TIMING:
         return watch->awaits_timing = true;
     case LINK_RESULT:

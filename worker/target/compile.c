@@ -101,6 +101,22 @@ bool target_optimize(const struct target *target, LLVMModuleRef module, const ch
     return end(&listener) && optimized;
 }
 
+LLVMValueRef target_optimize_copy(const struct target *target, LLVMValueRef function, const char *passes,
+                                  struct problem *problem) {
+    LLVMModuleRef module = arena_adopt(target->job->arena, LLVMCloneModule(LLVMGetGlobalParent(function)),
+                                       (GDestroyNotify)LLVMDisposeModule);
+    target_isolate(LLVMGetNamedFunction(module, ir_name(function)));
+    if (!target_optimize(target, module, passes, problem))
+        return NULL;
+    LLVMValueRef optimized = LLVMGetNamedFunction(module, ir_name(function));
+    if (optimized && !LLVMIsDeclaration(optimized) &&
+        LLVMGlobalGetValueType(optimized) == LLVMGlobalGetValueType(function))
+        return optimized;
+    problem_set(problem, VERDICT_INVALID, "/passes: they removed or renamed @%s, or changed its type",
+                ir_name(function));
+    return NULL;
+}
+
 /* A declaration becomes zeros, as many as any input has. */
 static LLVMValueRef define_global(LLVMModuleRef module, LLVMValueRef declared, const struct buffer *buffer) {
     LLVMTypeRef type =

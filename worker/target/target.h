@@ -95,6 +95,10 @@ void target_isolate(LLVMValueRef function);
 bool target_optimize(const struct target *target, LLVMModuleRef module, const char *passes,
                      struct problem *problem);
 
+/* The function in a module of its own, which the job's arena owns, after the passes. */
+LLVMValueRef target_optimize_copy(const struct target *target, LLVMValueRef function, const char *passes,
+                                  struct problem *problem);
+
 /* Both work on a copy, and leave the function's module as it is. */
 bool target_emit_assembly(const struct target *target, LLVMValueRef kernel, struct object *text,
                           struct problem *problem);

@@ -90,7 +90,7 @@ static struct value call_body(struct importer *im, LLVMValueRef call, LLVMValueR
     require_definite(im, target, "calls poison");
     g_array_append_val(inputs, target.origin);
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
-        pass_argument(im, inputs, keep_attributes(im, operand_value(im, call, i), call, i + 1));
+        pass_argument(im, inputs, operand_with_attributes(im, call, i, call, i + 1));
     struct node node = {&op_call, .constant = LLVMGetInstructionCallConv(call),
                         .detail = LLVMGetCalledFunctionType(call)};
     struct value result = add_call(im, node, inputs, LLVMTypeOf(call));

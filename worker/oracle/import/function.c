@@ -129,7 +129,8 @@ static void import_branch(struct body *body, LLVMValueRef terminator) {
         return;
     }
     LLVMValueRef subject = opcode == LLVMBr ? LLVMGetCondition(terminator) : LLVMGetOperand(terminator, 0);
-    term bits = require_definite(im, value_of(im, subject).at[0], "branches on poison"), listed = t_zero(1);
+    term bits = require_definite(im, value_undef_as_poison(im, subject).at[0], "branches on poison or undef"),
+         listed = t_zero(1);
     unsigned otherwise = opcode == LLVMBr ? 1 : opcode == LLVMSwitch ? 0 : count;
     for (unsigned i = 0; i < count; i++) {
         LLVMBasicBlockRef target = LLVMGetSuccessor(terminator, i);
@@ -161,8 +162,7 @@ static void import_return(struct body *body, LLVMValueRef terminator) {
     if (ir_attribute(im->function, LLVMAttributeFunctionIndex, "noreturn"))
         end_if(im, t_ones(&im->b, 1), ENDED_UNDEFINED, "returns, though it is noreturn");
     if (LLVMGetNumOperands(terminator))
-        arrival.value =
-            keep_attributes(im, operand_value(im, terminator, 0), im->function, LLVMAttributeReturnIndex);
+        arrival.value = operand_with_attributes(im, terminator, 0, im->function, LLVMAttributeReturnIndex);
     add_default_edge(im, EDGE_RETURNS);
     g_array_append_val(body->returns, arrival);
 }

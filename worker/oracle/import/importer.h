@@ -100,6 +100,9 @@ const struct shape *shape_of(struct importer *im, LLVMTypeRef type);
 struct value value_new(struct importer *im, LLVMTypeRef type); /* all zeros */
 struct value value_of(struct importer *im, LLVMValueRef value);
 struct value operand_value(struct importer *im, LLVMValueRef user, unsigned index);
+/* For a use where undef is as undefined as poison. Later stages do not track undef, but can see the constant.
+ */
+struct value value_undef_as_poison(struct importer *im, LLVMValueRef value);
 struct scalar operand_scalar(struct importer *im, LLVMValueRef user, unsigned index);
 struct scalar scalar_of(term bits);
 struct scalar scalar_poison(struct importer *im, uint32_t width);
@@ -158,6 +161,8 @@ struct block_order order_blocks(struct arena *arena, LLVMValueRef function);
 /* promises.c: attributes and metadata */
 struct value keep_attributes(struct importer *im, struct value value, LLVMValueRef holder,
                              LLVMAttributeIndex index);
+struct value operand_with_attributes(struct importer *im, LLVMValueRef user, unsigned operand,
+                                     LLVMValueRef holder, LLVMAttributeIndex index);
 struct value keep_metadata(struct importer *im, struct value value, LLVMValueRef instruction);
 /* The ORIGIN_ bits that a function's or a call's `memory` attribute puts on its globals. */
 uint32_t promises_on_globals(LLVMValueRef holder);

@@ -131,6 +131,14 @@ struct value keep_attributes(struct importer *im, struct value value, LLVMValueR
     return value;
 }
 
+struct value operand_with_attributes(struct importer *im, LLVMValueRef user, unsigned operand,
+                                     LLVMValueRef holder, LLVMAttributeIndex index) {
+    LLVMValueRef given = LLVMGetOperand(user, operand);
+    return keep_attributes(
+        im, (ir_attribute(holder, index, "noundef") ? value_undef_as_poison : value_of)(im, given), holder,
+        index);
+}
+
 static uint64_t metadata_number(LLVMValueRef instruction, const char *name) {
     LLVMValueRef node = ir_metadata(instruction, name);
     return node ? LLVMConstIntGetZExtValue(LLVMGetOperand(node, 0)) : 0;

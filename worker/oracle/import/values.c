@@ -59,6 +59,10 @@ struct value value_of(struct importer *im, LLVMValueRef value) {
     return known ? *known : import_constant(im, value);
 }
 
+struct value value_undef_as_poison(struct importer *im, LLVMValueRef value) {
+    return value_of(im, LLVMIsUndef(value) ? LLVMGetPoison(LLVMTypeOf(value)) : value);
+}
+
 struct value operand_value(struct importer *im, LLVMValueRef user, unsigned index) {
     return value_of(im, LLVMGetOperand(user, index));
 }
