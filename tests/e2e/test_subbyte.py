@@ -141,3 +141,9 @@ def test_a_fault_of_the_kernel_is_not_blamed_on_the_lowering(service):
     reference = {"kind": "llvm", "source": kernels.by_value("add", 4, 5)}
     result = service.check(lowered(kernels.by_value("sub", 4, 5), reference=reference))["results"][0]
     assert (result["verdict"], result["stage"], result["reason"]) == ("fail", "kernel", "value")
+
+
+def test_a_vector_over_the_limit_is_refused_by_its_name(service):
+    source = "define void @f(ptr %p) {\nstore <2000000000 x i4> zeroinitializer, ptr %p\nret void\n}"
+    result = service.check(lowered(source, args={"p": {"type": "i8", "count": 1}}))["results"][0]
+    assert result["verdict"] == "error" and "lanes" in result["message"]

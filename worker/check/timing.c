@@ -104,7 +104,9 @@ static bool choose_style(struct timing *t, struct problem *problem) {
             break;
     for (size_t i = 0; i < G_N_ELEMENTS(styles); i++) {
         t->integers = styles[i][0];
-        t->floats = styles[i][1];
+        /* Small whole numbers sum exactly in any order, so the compiled reference can check a long sum. */
+        t->floats =
+            oracle_facts(t->stages->reference)->freedoms & FREEDOM_REGROUP && !i ? STYLE_SMALL : styles[i][1];
         if (!draw_inputs(t, NULL, problem))
             return false;
         const struct evaluation *expected = evaluate(t, t->stages->step_limit);

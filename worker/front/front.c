@@ -50,7 +50,7 @@ static bool lower(const struct target *target, struct subject *subject, struct p
     } else {
         return true;
     }
-    subbyte_lower(LLVMGetGlobalParent(subject->kernel));
+    subbyte_lower(LLVMGetGlobalParent(subject->kernel), target->job->limits->lanes);
     return front_verify_own(LLVMGetGlobalParent(subject->kernel), problem);
 }
 

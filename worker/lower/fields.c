@@ -275,29 +275,38 @@ LLVMValueRef fields_resize(struct fields f, LLVMValueRef a, unsigned lanes, unsi
     return a;
 }
 
-LLVMValueRef fields_pad(struct fields f, LLVMValueRef a, unsigned lanes, unsigned words, uint64_t filler) {
+LLVMValueRef fields_pad(struct fields f, LLVMValueRef a, unsigned lanes, uint64_t filler) {
     LLVMTypeRef word = emit_int_type(f.e, CARRIER_BITS, 0);
-    unsigned bits = lanes * f.width;
+    unsigned bits = lanes * f.width, words = carrier_words(lanes, f.width);
     if (bits == words * CARRIER_BITS)
         return a;
     g_autofree LLVMValueRef *kept = g_new(LLVMValueRef, words);
     for (unsigned i = 0; i < words; i++)
-        kept[i] = emit_constant(word, below(MIN(bits - MIN(bits, i * CARRIER_BITS), CARRIER_BITS)));
+        kept[i] = emit_constant(word, below(MIN(bits - i * CARRIER_BITS, CARRIER_BITS)));
     LLVMValueRef mask = LLVMConstVector(kept, words);
-    a = AND(emit_slice(f.e, a, 0, words, NULL), mask);
+    a = AND(a, mask);
     return filler ? OR(a, with(f, LLVMAnd, NOT(mask), filler)) : a;
 }
 
-LLVMValueRef fields_reduce(struct fields f, field_operation *combine, uint64_t identity, LLVMValueRef a,
-                           unsigned lanes) {
-    unsigned words = 1;
-    while (words < carrier_words(lanes, f.width))
-        words *= 2;
-    a = fields_pad(f, a, lanes, words, identity);
-    while (words /= 2)
-        a = combine(f, emit_slice(f.e, a, 0, words, NULL), emit_slice(f.e, a, words, words, NULL));
-    for (unsigned distance = CARRIER_BITS / 2; distance >= f.width; distance /= 2)
-        if (distance < lanes * f.width)
-            a = combine(f, a, emit_with(f.e, LLVMLShr, a, distance));
-    return emit_resize(f.e, LLVMBuildExtractElement(f.e->builder, a, emit_i64(f.e, 0), ""), f.width);
+/* Each byte's fields are combined into its first, and machines have instructions for the bytes. */
+LLVMValueRef fields_reduce(struct fields f, const char *name, LLVMValueRef a, unsigned lanes) {
+    const struct {
+        const char *name;
+        uint64_t value;
+    } identities[] = {{"mul", 1},
+                      {"and", UINT64_MAX},
+                      {"umin", UINT64_MAX},
+                      {"smin", top_bit(f) - 1},
+                      {"smax", top_bit(f)}};
+    uint64_t identity = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(identities); i++)
+        identity = strcmp(identities[i].name, name) == 0 ? identities[i].value : identity;
+    a = fields_pad(f, a, lanes, identity);
+    for (unsigned distance = 4; distance >= f.width; distance /= 2)
+        a = fields_operation(name)(f, a, emit_with(f.e, LLVMLShr, a, distance));
+    /* At the top of its byte, a field compares as it should, with or without a sign. */
+    unsigned raised = strstr(name, "min") || strstr(name, "max") ? 8 - f.width : 0;
+    LLVMValueRef bytes = carrier_as(f.e, emit_with(f.e, LLVMShl, a, raised), 8, (lanes * f.width + 7) / 8);
+    g_autofree char *reduction = g_strconcat("vector.reduce.", name, NULL);
+    return emit_resize(f.e, emit_with(f.e, LLVMLShr, EMIT_CALL(f.e, reduction, bytes), raised), f.width);
 }

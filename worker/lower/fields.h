@@ -33,12 +33,11 @@ LLVMValueRef fields_extend(struct fields f, LLVMValueRef a, unsigned bits, bool 
 /* Zero-extends or truncates the first `lanes` fields to a width from 1 to 8. */
 LLVMValueRef fields_resize(struct fields f, LLVMValueRef a, unsigned lanes, unsigned width);
 
-/* The first `lanes` fields keep their bits, and the rest of `words` words become `filler`. */
-LLVMValueRef fields_pad(struct fields f, LLVMValueRef a, unsigned lanes, unsigned words, uint64_t filler);
+/* The first `lanes` fields keep their bits, and the padding becomes `filler`. */
+LLVMValueRef fields_pad(struct fields f, LLVMValueRef a, unsigned lanes, uint64_t filler);
 
-/* The first `lanes` fields combined, as a scalar of their type. */
-LLVMValueRef fields_reduce(struct fields f, field_operation *combine, uint64_t identity, LLVMValueRef a,
-                           unsigned lanes);
+/* The first `lanes` fields combined by the operation of that name, as a scalar of their type. */
+LLVMValueRef fields_reduce(struct fields f, const char *name, LLVMValueRef a, unsigned lanes);
 
 static inline unsigned carrier_words(unsigned lanes, unsigned width) {
     return (lanes * width + CARRIER_BITS - 1) / CARRIER_BITS;

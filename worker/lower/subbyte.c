@@ -11,6 +11,7 @@ struct lowering {
     struct emitter e;
     GHashTable *twins;  /* from an instruction to its struct packed */
     GPtrArray *lowered; /* instructions that are to go, in order */
+    int64_t most_lanes;
 };
 
 /* The width of an integer vector's lanes; 0 for any other type. */
@@ -80,18 +81,8 @@ static void lower_reduction(struct lowering *l, LLVMValueRef call, const char *n
     LLVMValueRef vector = LLVMGetOperand(call, 0);
     if (!fields_operation(name) || !wants_fields(l, vector))
         return;
-    unsigned bits = lane_bits(vector), sign = 1U << (bits - 1);
-    const struct {
-        const char *name;
-        uint64_t value;
-    } identities[] = {
-        {"mul", 1}, {"and", UINT64_MAX}, {"umin", UINT64_MAX}, {"smin", sign - 1}, {"smax", sign}};
-    uint64_t identity = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(identities); i++)
-        identity = strcmp(identities[i].name, name) == 0 ? identities[i].value : identity;
-    replace(l, call,
-            fields_reduce((struct fields){&l->e, bits}, fields_operation(name), identity,
-                          carrier_of(l, vector, bits), lanes_of(vector)));
+    struct fields f = {&l->e, lane_bits(vector)};
+    replace(l, call, fields_reduce(f, name, carrier_of(l, vector, f.width), lanes_of(vector)));
 }
 
 static void lower_call(struct lowering *l, LLVMValueRef call) {
@@ -208,7 +199,7 @@ static void lower_store(struct lowering *l, LLVMValueRef instruction) {
     }
     LLVMValueRef carrier = carrier_of(l, value, bits);
     if (lanes * bits % 8)
-        carrier = fields_pad((struct fields){e, bits}, carrier, lanes, carrier_words(lanes, bits), 0);
+        carrier = fields_pad((struct fields){e, bits}, carrier, lanes, 0);
     LLVMSetOperand(instruction, 0, bytes % 4 ? carrier_as(e, carrier, 8, bytes) : carrier);
 }
 
@@ -219,7 +210,7 @@ static void open_phi(struct lowering *l, LLVMValueRef phi) {
         LLVMValueRef incoming = LLVMGetIncomingValue(phi, i);
         if (LLVMIsATerminatorInst(incoming))
             return;
-        /* Through a loop, a mask stays packed if it is combined with one that is loaded. */
+        /* Bits that a loop accumulates stay packed too. */
         for (int k = 0;
              LLVMIsAInstruction(incoming) && !LLVMIsAPHINode(incoming) && k < LLVMGetNumOperands(incoming);
              k++)
@@ -273,6 +264,9 @@ static const struct {
 
 static void lower_instruction(struct lowering *l, LLVMValueRef instruction) {
     LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+    if (!LLVMGetNumOperands(instruction) ||
+        MAX(lanes_of(instruction), lanes_of(LLVMGetOperand(instruction, 0))) > l->most_lanes)
+        return;
     LLVMPositionBuilderBefore(l->e.builder, instruction);
     if (opcode < G_N_ELEMENTS(rules) && rules[opcode].arithmetic)
         lower_arithmetic(l, instruction, rules[opcode].arithmetic);
@@ -311,13 +305,13 @@ static void lower_function(struct lowering *l) {
     remove_lowered(l);
 }
 
-void subbyte_lower(LLVMModuleRef module) {
+void subbyte_lower(LLVMModuleRef module, int64_t most_lanes) {
     LLVMContextRef context = LLVMGetModuleContext(module);
     LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
     FOR_EACH_FUNCTION (function, module) {
         g_autoptr(GHashTable) twins = g_hash_table_new_full(NULL, NULL, NULL, g_free);
         g_autoptr(GPtrArray) lowered = g_ptr_array_new();
-        lower_function(&(struct lowering){{context, module, function, builder}, twins, lowered});
+        lower_function(&(struct lowering){{context, module, function, builder}, twins, lowered, most_lanes});
     }
     LLVMDisposeBuilder(builder);
 }

@@ -8,7 +8,7 @@
 enum {
     USUAL_MOST_ELEMENTS = 1100,
     /* A threshold of the planner beyond this is straddled only if the request's range for n reaches it. */
-    MOST_MARKED_ELEMENTS = 1 << 16,
+    MOST_MARKED_ELEMENTS = 1 << 19,
 };
 
 /* The most bits of one access to memory, and of any vector on the way. */
