@@ -21,6 +21,14 @@ def float_sum(flags, term="%v"):
 
 
 RIGHT = {
+    "a table of strings, which the optimiser makes relative": alone(
+        "i8 @(i1 %a)",
+        "%i = zext i1 %a to i64; %e = getelementptr inbounds [2 x ptr], ptr @t, i64 0, i64 %i; %s = load ptr, ptr %e"
+        "; %r = load i8, ptr %s; ret i8 %r",
+        '@x = private unnamed_addr constant [2 x i8] c"x\\00"\n@y = private unnamed_addr constant [2 x i8] c"y\\00"'
+        "\n@t = internal unnamed_addr constant [2 x ptr] [ptr @x, ptr @y]",
+        passes="rel-lookup-table-converter",
+    ),
     "undef may be anything": pair(I8, "%r = or i8 undef, 1; ret i8 %r", "ret i8 3"),
     "a frozen value stays as it is": pair(
         I8, "ret i8 0", "%f = freeze i8 poison; %r = sub i8 %f, %f; ret i8 %r"

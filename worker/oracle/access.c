@@ -24,8 +24,9 @@ static void for_each_group(struct machine *machine, const struct step *step, gro
     machine->work += ACCESS_WORK * (machine->span.end - machine->span.first);
     while (lanes_any(left) && !machine->paused) {
         uint64_t origin = origins[lanes_first(&left)];
-        struct group group = {lanes_where_equal(&left, origins, origin), origin,
-                              memory_object(machine->memory, origin), step_input(machine, step, IN_ADDRESS)};
+        struct group group = {
+            step->constant_inputs >> IN_ORIGIN & 1 ? left : lanes_where_equal(&left, origins, origin), origin,
+            memory_object(machine->memory, origin), step_input(machine, step, IN_ADDRESS)};
         left = lanes_without(left, group.lanes);
         action(machine, step, &group);
     }

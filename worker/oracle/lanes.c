@@ -1,10 +1,24 @@
 #include "worker/oracle/lanes.h"
 
-/* Each word of a set is worked over the lane groups from its lowest member to its highest. */
-#define FOR_EACH_GROUPED_LANE(bit, word)                                            \
-    for (uint64_t bit = __builtin_ctzll(word) / LANE_GROUP * LANE_GROUP,            \
-                  bit##_end = 64 - __builtin_clzll(word) / LANE_GROUP * LANE_GROUP; \
-         bit < bit##_end; bit++)
+/* Shifting by the lane is slower than loading its bit. */
+#define BITS4(n) UINT64_C(1) << (n), UINT64_C(2) << (n), UINT64_C(4) << (n), UINT64_C(8) << (n)
+#define BITS16(n) BITS4(n), BITS4(n + 4), BITS4(n + 8), BITS4(n + 12)
+static const uint64_t lane_bits[64] = {BITS16(0), BITS16(16), BITS16(32), BITS16(48)};
+
+/* A word of a set is worked over the lane groups from its lowest member to its highest. Loops of a fixed
+ * length need no prologue. */
+#define OVER_WORD(word, statement)                                         \
+    do {                                                                   \
+        size_t first = __builtin_ctzll(word) / LANE_GROUP * LANE_GROUP;    \
+        size_t end = 64 - __builtin_clzll(word) / LANE_GROUP * LANE_GROUP; \
+        if (end - first == 64)                                             \
+            for (size_t bit = 0; bit < 64; bit++)                          \
+                statement;                                                 \
+        else                                                               \
+            for (; first < end; first += LANE_GROUP)                       \
+                for (size_t bit = first; bit < first + LANE_GROUP; bit++)  \
+                    statement;                                             \
+    } while (0)
 
 VECTORISED uint32_t lanes_count(const struct lanes *set) {
     uint32_t count = 0;
@@ -17,9 +31,10 @@ VECTORISED struct lanes lanes_where_equal(const struct lanes *set, const uint64_
     struct lanes found = {0};
     for (int i = 0; i < LANE_WORDS; i++, column += 64) {
         uint64_t word = set->words[i], equal = 0;
-        if (word)
-            FOR_EACH_GROUPED_LANE(bit, word)
-        equal |= (uint64_t)(column[bit] == value) << bit;
+        if (word && !(word & (word - 1)))
+            equal = -(uint64_t)(column[__builtin_ctzll(word)] == value);
+        else if (word)
+            OVER_WORD(word, equal |= lane_bits[bit] & -(uint64_t)(column[bit] == value));
         found.words[i] = equal & word;
     }
     return found;
@@ -29,22 +44,18 @@ struct lanes lanes_where(const struct lanes *set, const uint64_t *column) {
     return lanes_without(*set, lanes_where_equal(set, column, 0));
 }
 
-#define BLEND(value)                                                   \
-    for (size_t i = 0; i < LANE_WORDS; i++) {                          \
-        uint64_t word = set->words[i];                                 \
-        if (word == ~UINT64_C(0))                                      \
-            for (size_t lane = i * 64; lane < i * 64 + 64; lane++)     \
-                to[lane] = (value);                                    \
-        else if (word)                                                 \
-            FOR_EACH_GROUPED_LANE(bit, word) {                         \
-                size_t lane = i * 64 + bit;                            \
-                to[lane] ^= (to[lane] ^ (value)) & -(word >> bit & 1); \
-            }                                                          \
+VECTORISED void lanes_copy(const struct lanes *set, uint64_t *restrict to, const uint64_t *restrict from) {
+    for (int i = 0; i < LANE_WORDS; i++, to += 64, from += 64) {
+        uint64_t word = set->words[i];
+        if (word)
+            OVER_WORD(word, to[bit] ^= (to[bit] ^ from[bit]) & -(uint64_t)((word & lane_bits[bit]) != 0));
     }
-
-VECTORISED void lanes_copy(const struct lanes *set, uint64_t *restrict to,
-                           const uint64_t *restrict from){BLEND(from[lane])}
+}
 
 VECTORISED void lanes_fill(const struct lanes *set, uint64_t *to, uint64_t value) {
-    BLEND(value)
+    for (int i = 0; i < LANE_WORDS; i++, to += 64) {
+        uint64_t word = set->words[i];
+        if (word)
+            OVER_WORD(word, to[bit] ^= (to[bit] ^ value) & -(uint64_t)((word & lane_bits[bit]) != 0));
+    }
 }

@@ -151,6 +151,9 @@ static struct step make_step(struct scheduler *s, uint32_t index) {
                         .constant = node->constant,
                         .inputs = inputs,
                         .node = node};
+    for (uint32_t i = 0; i < MIN(node->input_count, 32); i++)
+        step.constant_inputs |= (uint32_t)(function_node(s->function, node->inputs[i].node)->op == &op_splat)
+                                << i;
     if (is_narrow_primitive(node))
         step.loop = node->has_constant ? node->op->constant_loop : node->op->loop;
     else

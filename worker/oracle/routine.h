@@ -11,6 +11,7 @@ struct step {
     uint64_t constant;
     void (*run)(struct machine *machine, const struct step *step);
     const uint32_t *inputs;
+    uint32_t constant_inputs; /* a bit for each of the first 32 inputs that is the same in every lane */
     const struct node *node;
 };
 
