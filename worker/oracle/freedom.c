@@ -5,6 +5,8 @@
 
 #include "worker/oracle/machine.h"
 
+#include <float.h>
+
 enum { MOST_CANDIDATES = 6, ESTIMATE_ULPS = 8, MODERATE_SPAN = 7, HARD_WORK = 200 };
 
 struct operand {
@@ -84,6 +86,11 @@ static bool list_candidates(const struct float_call *call, const struct float_fo
         add_candidate(x, 0);
         add_candidate(x, format->sign);
     }
+    /* Between zero and a normal number lies a whole class. */
+    if (zero && x->error > 0 && call->function->tells_nans_apart) {
+        add_candidate(x, 1);
+        add_candidate(x, format->sign | 1);
+    }
     return true;
 }
 
@@ -94,9 +101,10 @@ static void include(struct spread *spread, const struct float_call *call, uint64
             spread->nan = true;
             return;
         }
+        /* Upwards, since the subtraction may itself round. */
+        double distance = fabs(float_to_double(format, other) - float_to_double(format, exact));
         if (other != exact)
-            spread->distance =
-                MAX(spread->distance, fabs(float_to_double(format, other) - float_to_double(format, exact)));
+            spread->distance = MAX(spread->distance, distance * (1 + DBL_EPSILON));
     }
     spread->number = true;
     spread->differing |= other ^ exact;
@@ -140,7 +148,7 @@ static struct slack join(const struct float_format *format, enum algebra algebra
     if (isnan(joined.magnitude) || (algebra != ALGEBRA_SUM && joined.span > format->max_exponent - 2))
         joined.magnitude = INFINITY;
     joined.integral =
-        a.integral && b.integral && joined.magnitude <= (double)(UINT64_C(1) << format->precision);
+        a.integral && b.integral && joined.magnitude < (double)(UINT64_C(1) << format->precision);
     return joined;
 }
 
@@ -214,10 +222,8 @@ static bool product_is_exact(const struct operand *x, double value) {
 }
 
 /* The operation's own freedom, given exact operands. */
-static struct slack own_slack(const struct float_call *call, const struct operand *x, uint64_t exact,
-                              double value) {
+static struct slack own_slack(const struct float_call *call, const struct operand *x, double value) {
     const struct float_function *function = call->function;
-    const struct float_format *format = float_format_of(call->result);
     struct slack slack = regroups(call) ? regroup(call, x) : (struct slack){0};
     slack.kind = call->result.kind;
     if (approximates(call))
@@ -226,8 +232,6 @@ static struct slack own_slack(const struct float_call *call, const struct operan
         slack.error += library_error(call, x, value);
     if (function->course == COURSE_GENTLE)
         slack.error += x[0].error;
-    if (call->may_flush && is_subnormal(format, exact))
-        slack.error += fabs(value);
     if (call->flags & LLVMFastMathAllowContract) {
         bool counted = regroups(call) && slack.roundings == 1 + x[0].slack.roundings + x[1].slack.roundings &&
                        (!x[0].slack.fusable || x[0].slack.roundings) &&
@@ -257,10 +261,12 @@ static uint64_t float_freedom(const struct float_call *call, const struct operan
     }
     if (spread.number && (spread.nan || (signalling && call->function->either_nan)))
         return all;
-    struct slack slack = float_call_freedoms(call) ? own_slack(call, x, exact, value)
-                                                   : (struct slack){.kind = call->result.kind};
+    struct slack slack =
+        float_call_freedoms(call) ? own_slack(call, x, value) : (struct slack){.kind = call->result.kind};
     if (spread.number && (inexact || slack_bound(&slack) > 0))
         slack.error += spread.distance;
+    if (call->may_flush && fabs(value) - slack_bound(&slack) <= float_smallest_normal(format))
+        slack.error = MAX(slack.error, fabs(value));
     double bound = slack_bound(&slack);
     if (bound != 0 && !(fabs(value) + bound < float_largest(format)))
         return all;

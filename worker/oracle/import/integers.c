@@ -179,6 +179,11 @@ struct scalar lane_select(struct importer *im, const struct site *site, const st
         either.poison = t_or(b, x[1].poison, x[2].poison);
         either.unknown =
             t_or(b, t_binary(b, P_XOR, x[1].bits, x[2].bits), t_or(b, x[1].unknown, x[2].unknown));
+        /* Bits that allow both infinity and a NaN would be read as "some NaN". */
+        if (scalar_is_float(site->result)) {
+            term differ = t_any(b, t_with(b, P_SHL, t_binary(b, P_XOR, x[1].bits, x[2].bits), 1));
+            either.unknown = t_or(b, either.unknown, smear(im, differ, site->result.bits));
+        }
         either.origin = result.origin;
         result = scalar_select(im, x[0].unknown, either, result);
     }
