@@ -191,7 +191,9 @@ static uint64_t float_hint(const struct drawing *drawing, const struct float_for
 static uint64_t float_near_whole(const struct float_format *format, uint64_t r) {
     double whole = r >> 1 & 1 ? (double)pick(r, 16, 300)
                               : (double)(UINT64_C(1) << pick(r, 16, 64)) * (1 + (r >> 8 & 1)) - (r >> 2 & 1);
-    uint64_t bits = float_from_double(format, whole + (r >> 3 & 1 ? 0.5 : 0));
+    /* Fixed-point code scales by a power of two before it rounds. */
+    double scale = (r >> 9 & 3) == 0 ? 2 << pick(r, 40, 16) : 1;
+    uint64_t bits = float_from_double(format, (whole + (r >> 3 & 1 ? 0.5 : 0)) / scale);
     return (bits + (r >> 4 & r >> 5 & 1) - (r >> 6 & r >> 7 & 1)) | (r & 1 ? format->sign : 0);
 }
 

@@ -99,8 +99,8 @@ static uint64_t trials_wanted(const struct check *check, uint64_t drawn) {
     if (distinct < needed && !has_no_outputs(check) && work < 4 * WORK_AT_MOST)
         return request->trials < 0 ? USUAL_TRIALS - drawn
                                    : MIN(MAX(needed - distinct, drawn / 4), USUAL_TRIALS - drawn);
-    bool enough = work > WORK_AT_MOST || (check->stages.interface->has_pointers &&
-                                          drawn >= FEWEST_WITH_BUFFERS && work > WORK_WITH_BUFFERS);
+    bool enough = work > WORK_AT_MOST / 4 || (check->stages.interface->has_pointers &&
+                                              drawn >= FEWEST_WITH_BUFFERS && work > WORK_WITH_BUFFERS);
     return request->trials >= 0 || enough ? 0 : USUAL_TRIALS - drawn;
 }
 

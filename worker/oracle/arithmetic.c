@@ -107,6 +107,16 @@ static uint64_t exponent(const struct float_call *call, const uint64_t *operands
     return (uint64_t)found & low_bits(call->result.bits);
 }
 
+static uint64_t whole_logb(const struct float_call *call, const uint64_t *operands) {
+    return (uint64_t)ilogb(operand(call, operands, 0)) & low_bits(call->result.bits);
+}
+
+static uint64_t next_after(const struct float_call *call, const uint64_t *operands) {
+    double a = operand(call, operands, 0), b = operand(call, operands, 1);
+    return call->result.bits == 64 ? double_bits(nextafter(a, b))
+                                   : float_bits(nextafterf((float)a, (float)b));
+}
+
 static double log_gamma(double a) {
     int sign = 0;
     return lgamma_r(a, &sign);
@@ -188,11 +198,13 @@ static const struct float_function functions[] = {
     {"canonicalize", 1, .unary = same, .quiets = true},
     {"ldexp", 2, .binary = scale},
     {"logb", 1, .unary = logb},
+    {"nextafter", 2, .special = next_after, .course = COURSE_JUMPY},
     {"powi", 2, .binary = pow, .ulps = 4, .repeated_product = true},
     {".convert", 1, .unary = same},
     {".fraction", 1, .unary = fraction, .course = COURSE_JUMPY},
     {".after_point", 1, .unary = after_point, .course = COURSE_JUMPY},
     {".exponent", 1, .special = exponent},
+    {".whole_logb", 1, .special = whole_logb},
     {".compare", 2, .special = compare, LOOPS(compare)},
     {".in_classes", 1, .special = in_classes, .tells_nans_apart = true},
     {".fits_signed", 1, .special = fits_signed},

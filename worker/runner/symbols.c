@@ -20,7 +20,8 @@
 #define LIBC(X) \
     X(memcpy) X(memmove) X(memset) X(memcmp) X(bcmp) X(memchr) X(memrchr) X(mempcpy) X(strlen) X(strnlen) \
     X(strcmp) X(strncmp) X(strchr) X(strrchr) X(strcpy) X(stpcpy) X(strncpy) X(stpncpy) X(strcat) \
-    X(strncat) X(strstr) X(strspn) X(strcspn) X(strpbrk) X(abs) X(labs) X(llabs)
+    X(strncat) X(strstr) X(strspn) X(strcspn) X(strpbrk) X(abs) X(labs) X(llabs) X(div) X(ldiv) X(lldiv) \
+    X(tolower) X(toupper) X(__ctype_b_loc) X(__ctype_tolower_loc) X(__ctype_toupper_loc)
 
 /* LLVM computes some half and bfloat operations in a wider type, fp128 among them. */
 #define BUILTINS(X) \

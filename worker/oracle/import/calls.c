@@ -2,6 +2,7 @@
 #include "worker/oracle/import/importer.h"
 #include "worker/oracle/machine.h"
 
+#include <ctype.h>
 #include <llvm-c/IRReader.h>
 
 __asm__(
@@ -29,6 +30,41 @@ struct value import_open_result(struct importer *im, LLVMValueRef instruction, c
     return result;
 }
 
+/* The operand of a constant expression that has this opcode; else NULL. */
+static LLVMValueRef inside(LLVMValueRef constant, LLVMOpcode opcode, unsigned index) {
+    bool matches = constant && LLVMIsAConstantExpr(constant) && LLVMGetConstOpcode(constant) == opcode;
+    return matches ? LLVMGetOperand(constant, index) : NULL;
+}
+
+/* A switch over strings becomes a table of their distances from it. A distance does not say which object it
+ * leads to, so the pointer is taken from the entry's expression. */
+struct value import_load_relative(struct importer *im, LLVMValueRef instruction, const struct rule *rule) {
+    LLVMValueRef table = LLVMIsAGlobalVariable(LLVMGetOperand(instruction, 0)), entry = NULL;
+    if (!table || !LLVMIsGlobalConstant(table) || !LLVMGetInitializer(table))
+        refuse_value(im, "a relative load from anything but a constant table", instruction);
+    struct value result = import_nothing(im, instruction, rule);
+    term offset = require_definite(im, operand_scalar(im, instruction, 1), "loads at a poison offset"),
+         listed = t_zero(1);
+    for (unsigned i = 0; (entry = LLVMGetAggregateElement(LLVMGetInitializer(table), i)); i++) {
+        LLVMValueRef distance = inside(entry, LLVMTrunc, 0),
+                     target = inside(inside(distance, LLVMSub, 0), LLVMPtrToInt, 0);
+        if (!target || inside(inside(distance, LLVMSub, 1), LLVMPtrToInt, 0) != table ||
+            LLVMSizeOfTypeInBits(im->subject->data, LLVMTypeOf(entry)) != 32)
+            refuse_value(im, "this entry of a relative table", entry);
+        term chosen = t_with(&im->b, P_EQ, offset, 4 * (uint64_t)i);
+        result.at[0] = scalar_select(im, chosen, value_of(im, target).at[0], result.at[0]);
+        listed = t_or(&im->b, listed, chosen);
+    }
+    end_if(im, t_not(&im->b, listed), ENDED_MEMORY, "reads outside the entries of a relative table");
+    return result;
+}
+
+static void fill_table(LLVMModuleRef library, const char *name, const void *bytes) {
+    LLVMValueRef table = LLVMGetNamedGlobal(library, name);
+    size_t size = LLVMGetArrayLength2(LLVMGlobalGetValueType(table));
+    LLVMSetInitializer(table, LLVMConstStringInContext2(LLVMGetModuleContext(library), bytes, size, true));
+}
+
 /* NULL if library.ll has no function of this name and type. */
 static LLVMValueRef library_function(struct importer *im, LLVMValueRef callee) {
     if (!im->library) {
@@ -38,6 +74,9 @@ static LLVMValueRef library_function(struct importer *im, LLVMValueRef callee) {
         if (LLVMParseIRInContext(LLVMGetTypeContext(LLVMTypeOf(callee)), text, &im->library, &message))
             g_error("%s", message);
         arena_adopt(im->arena, im->library, (GDestroyNotify)LLVMDisposeModule);
+        fill_table(im->library, ".classes", *__ctype_b_loc() - 128);
+        fill_table(im->library, ".lower", *__ctype_tolower_loc() - 128);
+        fill_table(im->library, ".upper", *__ctype_toupper_loc() - 128);
     }
     LLVMValueRef function = LLVMGetNamedFunction(im->library, ir_name(callee));
     bool fits = function && LLVMGetLinkage(function) == LLVMExternalLinkage && !LLVMIsDeclaration(function) &&
@@ -133,7 +172,8 @@ static struct value call_rule(struct importer *im, LLVMValueRef call, const stru
     for (unsigned i = 0; i < count; i++) {
         LLVMValueRef operand = LLVMGetOperand(call, i);
         plain[i] = g_hash_table_lookup(im->values, operand);
-        if (rule->whole == import_nothing || !LLVMGetCallSiteAttributeCount(call, i + 1))
+        if (rule->whole == import_nothing || rule->whole == import_load_relative ||
+            !LLVMGetCallSiteAttributeCount(call, i + 1))
             continue;
         struct value value = value_of(im, operand);
         if (value.count && value.leaves[0].type.kind != SCALAR_POINTER) {

@@ -199,6 +199,7 @@ enum {
     LANES_INTERLEAVE,
     LANES_DEINTERLEAVE,
     LANES_SPLICE,
+    LANES_SPLICE_RIGHT,
     LANES_STEP
 };
 
@@ -220,7 +221,7 @@ void check_promised_bytes(struct importer *im, struct scalar pointer, term excus
 struct scalar copy_by_value(struct importer *im, struct scalar pointer, LLVMTypeRef type, uint32_t align);
 
 /* calls.c */
-whole_rule import_call, import_nothing, import_trap, import_open_result;
+whole_rule import_call, import_load_relative, import_nothing, import_trap, import_open_result;
 /* An instruction that work-items do one after another where its pointer operand is the same. */
 struct value call_in_turn(struct importer *im, LLVMValueRef instruction, unsigned pointer,
                           whole_rule *import);

@@ -143,6 +143,8 @@ static uint64_t source_lane(int variant, uint64_t i, uint64_t first_count, uint6
         return i % 2 * first_count + i / 2;
     case LANES_DEINTERLEAVE:
         return i % (total / 2) * 2 + i / (total / 2);
+    case LANES_SPLICE_RIGHT:
+        return first_count - index + i;
     default:
         return (index < 0 ? first_count : 0) + index + i;
     }
