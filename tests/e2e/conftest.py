@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, Service
+from oracle_pipe import Oracle
 from kernels import alone
 from stand_in import StandIn
 
@@ -48,3 +49,16 @@ def scripted(build, tmp_path_factory):
     """One daemon with a scripted worker, shared by a module's tests."""
     with StandIn(build, tmp_path_factory.mktemp("scripted")) as setup:
         yield setup.serve()
+
+
+@pytest.fixture(scope="module")
+def oracle(build):
+    """The oracle without the service around it."""
+    with contextlib.closing(Oracle(build)) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def llvm_version(service):
+    """The major version that the worker was built with."""
+    return int(service.check({"kernel": {"kind": "llvm", "source": ""}})["llvm"].split(".")[0])
