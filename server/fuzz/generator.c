@@ -38,9 +38,6 @@ static const char *write_scope(struct writer *w, uint32_t first, struct type typ
 /* The arms of a branch or a switch, and the block where they meet. */
 static void write_arms(struct writer *w, const char *const *labels, uint32_t count, int depth) {
     struct type type = any_type(w);
-    /* Known fault: amdgpu-switch-of-vectors. */
-    if (count > 2 && !w->on_cpu && type.bits < 32)
-        type.lanes = 1;
     const char *join = new_name(w, "join");
     g_autoptr(GString) sources = g_string_new(NULL);
     for (uint32_t arm = 0; arm < count; arm++) {
@@ -66,7 +63,8 @@ static void write_branch(struct writer *w, int depth) {
 
 static void write_switch(struct writer *w, int depth) {
     const char *labels[4];
-    uint32_t count = 3 + below(w, 2), cases = count - 1 + below(w, 4);
+    /* Known fault: amdgpu-switch-shared-arms. */
+    uint32_t count = 3 + below(w, 2), cases = count - 1 + (w->on_cpu ? below(w, 4) : 0);
     for (uint32_t arm = 0; arm < count; arm++)
         labels[arm] = new_name(w, "case");
     const char *key = write_value(w, "and i32 %s, 15", variable(w, integer_type(32, 1)));
@@ -188,8 +186,8 @@ static const char *write_return(struct writer *w) {
     struct value results[MOST_RESULTS + 1];
     struct type mixed = integer_type(w->palette[0].bits, w->palette[0].lanes);
     int count = 0;
-    bool unused = false, inexact = one_in(w, 8);
-    if (inexact)
+    bool unused = false;
+    if (one_in(w, 8))
         results[count++] = write_inexact(w);
     for (uint32_t i = w->values->len; i-- > 0;) {
         struct value *value = &g_array_index(w->values, struct value, i);
@@ -203,8 +201,7 @@ static const char *write_return(struct writer *w) {
         }
         unused |= !value->used;
     }
-    /* A bound can be too wide to compare anything, so an inexact result is never the only one. */
-    if (unused || count == inexact)
+    if (unused || !count)
         results[count++] = (struct value){mixed, gather_unused(w, 0, mixed), true};
     const char *type = type_text(w, results[0].type), *all = count > 1 ? "poison" : results[0].text;
     for (int i = 1; i < count; i++)

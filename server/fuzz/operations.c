@@ -62,7 +62,7 @@ static const struct recipe exact[] = {
     {1, SEVERAL_BITS, 'T', "{udiv|urem|sdiv|srem} $T $a, {$(3)|$(4)|$(5)|$(7)|$(-6)|$(10)|$(-8)}"},
     {1, SEVERAL_BITS, 'T', "%0 = lshr $T $a, $(2); %1 = lshr $T $b, $(2); {add nuw|add nsw|add nuw nsw|sub nsw} $T %0, %1"},
     {1, 0, 'T', "%0 = and $T $a, $k; %1 = xor $T $k, $(-1); %2 = and $T $b, %1; or disjoint $T %0, %2"},
-    {1, SEVERAL_BITS, 'T', "%0 = shl $T $a, $(2); {lshr|ashr|udiv|sdiv} exact $T %0, {$(1)|$(2)}"},
+    {1, SEVERAL_BITS | ONE_WORD, 'T', "%0 = shl $T $a, $(2); {lshr|ashr|udiv|sdiv} exact $T %0, {$(1)|$(2)}"},
     {2, NARROW, 'T', WIDENED("zext") HIGH_HALF},
     {1, SEVERAL_BITS, 'T', WIDENED("sext") HIGH_HALF},
     {1, NARROW, 'T', WIDENED("{zext|sext}") AVERAGE},
@@ -115,7 +115,7 @@ static const struct recipe exact[] = {
 
 #define REGROUPED " reassoc nsz $T "
 static const struct recipe inexact[] = {
-    {2, FLOATS | NO_BFLOAT, 'T', "call $T @llvm.fmuladd($T $a, $T $b, $T $c)"},
+    {2, FLOATS, 'T', "call $T @llvm.fmuladd($T $a, $T $b, $T $c)"},
     {2, FLOATS, 'T', "%0 = fmul contract $T $a, $b; %1 = fmul contract $T $c, $k; {fadd|fsub} contract $T %0, {$c|%1}"},
     {3, FLOATS, 'T', "%0 = {fadd|fsub|fmul}" REGROUPED "$a, {$b|$k}; %1 = {fadd|fsub|fmul}" REGROUPED "%0, {$c|$k}; "
                      "{fadd|fsub|fmul}" REGROUPED "%1, {$a|$b|%0}"},
@@ -228,17 +228,16 @@ static void expand(struct writer *w, struct expansion *x, const char *text, GStr
 }
 
 static struct value follow_any(struct writer *w, const struct recipe *recipes, size_t count,
-                               struct type type) {
+                               struct expansion x) {
+    struct type type = x.type;
     const struct recipe *chosen = NULL;
     for (uint32_t i = 0, total = 0; i < count; i++)
         if (suits(w, &recipes[i], type) && below(w, total += recipes[i].weight) < (uint32_t)recipes[i].weight)
             chosen = &recipes[i];
     g_assert(chosen);
     struct type other = any_element(w, false);
-    struct expansion x = {type,
-                          integer_type(MIN(other.bits, convertible_bits(type)), type.lanes),
-                          arena_printf(w->arena, "%s.", new_name(w, "%t")),
-                          {0}};
+    x.other = integer_type(MIN(other.bits, convertible_bits(type)), type.lanes);
+    x.temporary = arena_printf(w->arena, "%s.", new_name(w, "%t"));
     g_autoptr(GString) text = g_string_new(NULL);
     expand(w, &x, chosen->text, text);
     g_auto(GStrv) lines = g_strsplit(text->str, "; ", 0);
@@ -249,12 +248,24 @@ static struct value follow_any(struct writer *w, const struct recipe *recipes, s
 }
 
 void write_operation(struct writer *w) {
-    struct value value = follow_any(w, exact, G_N_ELEMENTS(exact), any_type(w));
+    struct value value = follow_any(w, exact, G_N_ELEMENTS(exact), (struct expansion){.type = any_type(w)});
     offer(w, value.type, value.text);
 }
 
+/* Its operands are moderate, since near overflow no bound holds. */
 struct value write_inexact(struct writer *w) {
-    struct type type = any_type(w);
-    return follow_any(w, inexact, G_N_ELEMENTS(inexact),
-                      type.kind == SCALAR_INT ? any_element(w, true) : type);
+    struct type element =
+        one_in(w, 2) ? (struct type){SCALAR_FLOAT, 32, 1} : (struct type){SCALAR_DOUBLE, 64, 1};
+    struct expansion x = {.type = with_lanes(element, one_in(w, 2) ? 1 : 2U << below(w, 2))};
+    const char *name = type_text(w, x.type), *tenth = splat(w, x.type, "0x3FB99999A0000000");
+    for (int letter = 'a'; letter <= 'c'; letter++) {
+        struct type small = integer_type(6, x.type.lanes);
+        const char *odd =
+            write_value(w, "or %s %s, %s", type_text(w, small), variable(w, small), number(w, small, 1));
+        const char *whole = write_value(w, "uitofp %s %s to %s", type_text(w, small), odd, name);
+        x.values[letter] = write_value(w, "fmul %s %s, %s", name, whole, tenth);
+    }
+    x.values['k'] = splat(w, x.type, "-3.0");
+    x.values['e'] = "1.0";
+    return follow_any(w, inexact, G_N_ELEMENTS(inexact), x);
 }
