@@ -51,6 +51,7 @@ $(BUILD)/assay-launcher: $(call objects,$(call sources,worker/launcher) worker/p
 BUNDLE_CACHE ?= $(BUILD)/bundle-cache
 .PHONY: bundle
 bundle: $(addprefix $(BUILD)/,assay assay-worker assay-runner assay-launcher)
+	@$(INSTALL_PACKAGES) bundle
 	scripts/bundle.sh $(BUILD)/assay.tar.xz $(BUNDLE_CACHE) $^
 
 -include $(wildcard worker/target/*/build.mk)

@@ -24,10 +24,12 @@ struct shrinker {
     struct edit edits[MOST_EDITS];
     uint32_t edit_count, rounds;
     uint64_t last_work;
+    int64_t deadline; /* on a real GPU, where each fault costs a new context; else 0 */
 };
 
 static bool is_spent(const struct shrinker *s) {
-    return s->rounds >= MOST_ROUNDS || s->stages->work > s->last_work;
+    return s->rounds >= MOST_ROUNDS || s->stages->work > s->last_work ||
+           (s->deadline && g_get_monotonic_time() > s->deadline);
 }
 
 static const struct domain *domain_at(const struct shrinker *s, int sequence, uint64_t index) {
@@ -291,6 +293,8 @@ void shrink(struct stages *stages, struct inputs *best, const struct finding *fi
     const struct interface *interface = stages->interface;
     g_autoptr(inputs_t) trials = inputs_new(interface, MOST_EDITS);
     struct shrinker s = {stages, interface, finding, best, trials, .last_work = stages->work + MOST_WORK};
+    if (finding->stage == STAGE_CODEGEN && g_str_equal(stages->target->executor, "device"))
+        s.deadline = g_get_monotonic_time() + G_GINT64_CONSTANT(5) * G_USEC_PER_SEC;
     for (int i = 0; i < MOST_EDITS; i++)
         mpz_init(s.edits[i].value);
     for (bool progress = true; progress && !is_spent(&s);) {

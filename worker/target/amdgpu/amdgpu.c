@@ -39,7 +39,8 @@ static const struct gpu_dialect dialect = {
     GPU_CONSTANT,
     build_index,
     build_barrier,
-    (const char *const[]){"expf", "exp2f", "exp10f", "logf", "log2f", "log10f", NULL}};
+    (const char *const[]){"expf", "exp2f", "exp10f", "logf", "log2f", "log10f", NULL},
+    true};
 
 /* LLVM's C API lists no models. But the back end starts its output with the model, or with gfx000. */
 static bool llvm_knows(const char *model) {

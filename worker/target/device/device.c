@@ -15,7 +15,7 @@ enum {
 };
 
 /* One work-item is much slower than a processor, and other programs may have the device meanwhile. */
-#define SLOWER_THAN_A_PROCESSOR 4
+#define SLOWER_THAN_A_PROCESSOR 2
 
 struct device_link {
     int socket;

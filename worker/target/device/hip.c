@@ -18,8 +18,10 @@ static struct gpu_module *load(const struct target *target, struct object object
         image.reset_by_loading |= section->sh_size && section->sh_flags & SHF_WRITE;
     }
     image.has_data = data_bytes > code->kernel_count * sizeof(struct code_descriptor);
-    for (uint32_t i = 0; i < code->kernel_count; i++)
-        image.dynamic_stack |= code->kernels[i].resources.dynamic_stack;
+    /* LLVM also claims one for calls that it cannot see through, but a real one has a first frame. */
+    for (const struct code_kernel *kernel = code->kernels; kernel < code->kernels + code->kernel_count;
+         kernel++)
+        image.dynamic_stack |= kernel->resources.dynamic_stack && kernel->resources.scratch_bytes;
     return device_load(target, object, image, problem);
 }
 

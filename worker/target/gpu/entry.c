@@ -96,7 +96,7 @@ static LLVMValueRef add_kernel(const struct wrapping *w, const char *name, bool 
 }
 
 /* A callee gets its arguments in vector registers, so only an inlined copy can be uniform. */
-static void inline_call(LLVMValueRef call, LLVMModuleRef module) {
+void gpu_inline_call(LLVMValueRef call, LLVMModuleRef module) {
     LLVMRemoveCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, ir_attribute_kind("noinline"));
     LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
                              gpu_flag(LLVMGetModuleContext(module), "alwaysinline", 0));
@@ -141,7 +141,7 @@ static bool wrap(const struct target *target, LLVMValueRef function, const struc
     plan->kernel = GPU_ENTRY;
     add_kernel(&w, GPU_ENTRY, false);
     if ((plan->has_uniform_entry = w.dialect->uniform_space))
-        inline_call(add_kernel(&w, GPU_UNIFORM_ENTRY, true), module);
+        gpu_inline_call(add_kernel(&w, GPU_UNIFORM_ENTRY, true), module);
     return true;
 }
 

@@ -24,6 +24,7 @@ struct gpu_dialect {
     /* The C library's functions that the back end does accurately as intrinsics, beyond the exact ones
      * (sqrt, fma, floor and so on): "expf", ..., then NULL. */
     const char *const *accurate_functions;
+    bool exact_remainder; /* whether `frem` can stand for fmod */
 };
 
 /* The kernels that gpu_add_entry adds around a plain function: (inputs, outputs, i32 count). The first gives
@@ -55,6 +56,8 @@ bool gpu_adopt(const struct target *target, LLVMValueRef function, struct proble
 void gpu_before_emission(const struct target *target, LLVMModuleRef module);
 bool gpu_add_entry(const struct target *target, LLVMValueRef kernel, const struct signature *signature,
                    struct object *object, struct problem *problem);
+
+void gpu_inline_call(LLVMValueRef call, LLVMModuleRef module);
 
 /* Builds a call of an intrinsic, by its name without type suffixes. */
 LLVMValueRef gpu_build_intrinsic(LLVMBuilderRef builder, const char *name, LLVMTypeRef *overloads,

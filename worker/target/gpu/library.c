@@ -151,6 +151,8 @@ static void define_function(const struct gpu_dialect *dialect, LLVMValueRef func
     g_autofree char *stem = g_strndup(name, strlen(name) - is_float);
     g_autofree char *intrinsic = g_strdup_printf("llvm.%s(a)", stem);
     const struct definition *row = definition_find(gpu_library, stem, function);
+    if (!dialect->exact_remainder && g_str_equal(stem, "fmod"))
+        return;
     if (row && dialect->accurate_functions && g_strv_contains(dialect->accurate_functions, name))
         expression_define(dialect, function, intrinsic, true);
     else if (row && (is_float || row->accuracy != FOR_FLOAT))

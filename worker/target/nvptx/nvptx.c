@@ -1,10 +1,9 @@
 #include "worker/target/nvptx/nvptx.h"
 
+#include "worker/ir.h"
 #include "worker/target/nvptx/ptx.h"
 
 #include <string.h>
-
-enum { FIRST_MODEL_PAST_PTX_80 = 100 };
 
 /* LLVM's C API lists no models, and for an unknown one the back end only warns. */
 static const char *const models[] = {
@@ -69,8 +68,8 @@ static bool describe(struct target *target, const char *model, struct problem *p
     const struct device_facts *device = launcher_device(VENDOR_NVIDIA);
     target->triple = "nvptx64-nvidia-cuda";
     target->cpu = model;
-    /* By default a model gets its oldest PTX, which lacks warp shuffles and dynamic allocas. */
-    target->features = number_of(model) < FIRST_MODEL_PAST_PTX_80 ? "+ptx80" : "";
+    /* By default a model gets its oldest PTX, which lacks shuffles, dynamic allocas and wide parameters. */
+    target->features = number_of(model) <= 90 && number_of(model) != 88 ? "+ptx83" : "";
     target->executor = "device";
     if (*device->model && nvptx_runs_on(model, device->model))
         device_take(target, VENDOR_NVIDIA, &cuda_device);
@@ -88,6 +87,41 @@ static void before_emission(const struct target *target, LLVMModuleRef module) {
     ptx_prepare(module);
 }
 
+static bool has_odd_lanes(LLVMTypeRef type) {
+    if (LLVMGetTypeKind(type) == LLVMVectorTypeKind) {
+        LLVMTypeRef lane = LLVMGetElementType(type);
+        unsigned bits = LLVMGetTypeKind(lane) == LLVMIntegerTypeKind ? LLVMGetIntTypeWidth(lane) : 8;
+        return bits < 8 || bits & (bits - 1);
+    }
+    unsigned count = LLVMGetNumContainedTypes(type);
+    g_autofree LLVMTypeRef *parts = g_new(LLVMTypeRef, count + 1);
+    LLVMGetSubtypes(type, parts);
+    for (unsigned i = 0; i < count; i++)
+        if (has_odd_lanes(parts[i]))
+            return true;
+    return false;
+}
+
+/* The back end makes room for a vector of odd lanes as if they were packed, and then passes them apart.
+ * That would spoil Assay's own call, whatever the function computes. */
+static bool add_entry(const struct target *target, LLVMValueRef kernel, const struct signature *signature,
+                      struct object *object, struct problem *problem) {
+    if (!gpu_add_entry(target, kernel, signature, object, problem))
+        return false;
+    if (target_is_gpu_kernel(kernel) || !has_odd_lanes(LLVMGlobalGetValueType(kernel)))
+        return true;
+    LLVMModuleRef module = LLVMGetGlobalParent(kernel);
+    LLVMValueRef call = NULL;
+    FOR_EACH_BLOCK (block, LLVMGetNamedFunction(module, GPU_ENTRY))
+        FOR_EACH_INSTRUCTION (instruction, block)
+            if (LLVMIsACallInst(instruction) && LLVMGetCalledValue(instruction) == kernel)
+                call = instruction;
+    LLVMSetLinkage(kernel, LLVMInternalLinkage);
+    gpu_inline_call(call, module);
+    target_isolate(LLVMGetNamedFunction(module, GPU_ENTRY));
+    return true;
+}
+
 static bool check_symbols(const struct target *target, struct object *object, struct problem *problem) {
     (void)target;
     return ptx_stands_alone(*object, problem);
@@ -101,7 +135,7 @@ const struct target_family nvptx_family = {
     .describe = describe,
     .adopt = gpu_adopt,
     .before_emission = before_emission,
-    .add_entry = gpu_add_entry,
+    .add_entry = add_entry,
     .link = check_symbols,
     .load = gpu_load,
     .start = gpu_start,
