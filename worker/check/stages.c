@@ -29,7 +29,7 @@ struct executable *executable_load(const struct target *target, struct object ob
         return NULL;
     struct executable *executable = ARENA_NEW(arena, struct executable, 1);
     *executable = (struct executable){
-        code, target->family, .room = ARENA_NEW(arena, size_t, signature->buffer_count + 1),
+        code, target->family, .object = object, .room = ARENA_NEW(arena, size_t, signature->buffer_count + 1),
         .evaluation = {.outcome = {ARENA_NEW(arena, uint8_t, BATCH_MOST_INPUTS),
                                    ARENA_NEW(arena, const char *, BATCH_MOST_INPUTS),
                                    .buffers = ARENA_NEW(arena, uint8_t *, signature->buffer_count)},

@@ -18,6 +18,7 @@ enum spent {
 struct executable {
     struct loaded_code *code;
     const struct target_family *family;
+    struct object object;
     struct evaluation evaluation;
     size_t *room;
     uint32_t capacity;

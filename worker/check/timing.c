@@ -272,9 +272,10 @@ static struct executable *load_baseline(const struct check *check, struct baseli
     if (!baseline.facts || same_fact(baseline.facts, info, "code_hash") ||
         !same_fact(baseline.facts, info, "interface_hash"))
         return NULL;
-    return executable_load(check->stages.target,
-                           (struct object){.bytes = baseline.object, .length = baseline.length},
-                           &check->stages.interface->signature, &problem);
+    struct object old = check->stages.executable->object;
+    old.bytes = baseline.object;
+    old.length = baseline.length;
+    return executable_load(check->stages.target, old, &check->stages.interface->signature, &problem);
 }
 
 static void report_timing(const struct timing *t) {
