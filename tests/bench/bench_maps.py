@@ -1,4 +1,4 @@
-"""Maps and reductions on an NVIDIA GPU: bandwidth beside a device copy, and the planner beside 256 threads."""
+"""Maps and reductions on an NVIDIA GPU: bandwidth beside a device copy, the planner beside 256 threads."""
 
 import ctypes
 import statistics
@@ -66,7 +66,8 @@ def bandwidth(service, target):
         n = TRAFFIC * 8 // bits
         measured = timing(service, target, kernel, n)
         rate = n * bits / 8 / measured["median_ns"]
-        detail = f"{rate:.0f} GB/s against {copied:.0f}, {measured['samples']} samples, checked against {measured['checked_against']}"
+        detail = f"{rate:.0f} GB/s against {copied:.0f}, {measured['samples']} samples"
+        detail += f", checked against {measured['checked_against']}"
         report(f"{name}, over a device copy", rate / copied, detail, at_least=0.9)
 
 

@@ -39,7 +39,7 @@ int main(void) {
 
 
 def nanoseconds(service, folder, source, args, **fields):
-    """Of the assembly that Assay keeps. Only the lowered code must be right: the others are timed as they are."""
+    """Of the assembly that Assay keeps. Only lowered code must be right: the rest is timed as it is."""
     request = {"kernel": {"kind": "llvm", "source": source}, "args": args, "timing": False, "prove": False}
     job = service.check({**request, "trials": 256, **fields})
     assert job["verdict"] == "pass" or "lowerings" not in fields, job

@@ -3,10 +3,11 @@
 import functools
 import json
 import random
+import re
 import struct
 
 import pytest
-from harness import validator
+from harness import ROOT, validator
 
 GPUS = ["amdgpu:gfx942", "amdgpu:gfx1100"]
 EVERYWHERE = ["cpu", *GPUS]
@@ -270,3 +271,33 @@ def test_nvidia_code_moves_sixteen_bytes_at_a_time(service):
         )
         text = service.artifact(job, "nvptx:sm_90", "kernel.s").decode()
         assert any(f"ld.global.nc.{shape}" in text for shape in ("v4.b32", "v4.u32", "v2.b64", "v2.u64"))
+
+
+def test_every_operation_compiles_as_scalars_and_as_vectors(service):
+    rows = re.findall(
+        r'X\("([\w.]+)", (\d), TAKES_(\w+), FORM_(\w+)', (ROOT / "schema/operations.h").read_text()
+    )
+    casts = {
+        "WIDEN": "{}64",
+        "NARROW": "{}16",
+        "CONVERT": "{other}32",
+        "SATURATING_CONVERT": "i8",
+        "BITCAST": "f32",
+    }
+    started = {}
+    for name, arity, takes, form in rows:
+        own, other = ("f", "i") if takes == "FLOATS" else ("i", "f")
+        first = [casts[form].format(own, other=other)] if form in casts else []
+        inputs = dict.fromkeys("abc"[: int(arity)], f"{own}32") | ({"a": "i1"} if name == "select" else {})
+        kernel = kind(inputs, [name, *first, *inputs])
+        fields = {
+            "args": {"n": {"range": [0, 40]}},
+            "trials": 64,
+            "timing": False,
+            "prove": False,
+            "seed": "1",
+        }
+        started[name] = service.submit({"kernel": kernel, **fields})
+    finished = {name: service.job(job, wait=120)["results"][0] for name, job in started.items()}
+    assert len(finished) > 80
+    assert {name: r.get("message") for name, r in finished.items() if r["verdict"] != "pass"} == {}

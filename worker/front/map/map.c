@@ -19,7 +19,7 @@ struct widths {
 static const struct widths on_cpu = {512, 2048, 64}, on_gpu = {128, 1024, 16};
 
 static bool is_power_of_two(unsigned bits) {
-    return !(bits & (bits - 1));
+    return bits && !(bits & (bits - 1));
 }
 
 static unsigned choose_lanes(const struct generated *g, struct widths widths) {
