@@ -7,3 +7,12 @@ unit-tests: $(UNIT_TESTS)
 $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(WORKER_ARCHIVE) $(SHARED_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed $^ $(WORKER_LIBS) $(SHARED_LIBS) -o $@
+
+# The oracle alone, which tests/e2e/oracle_pipe.py feeds.
+unit-tests: $(BUILD)/tests/evaluate
+
+$(BUILD)/tests/evaluate: $(call objects,tests/oracle/evaluate.c) $(WORKER_ARCHIVE) $(SHARED_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed $^ $(WORKER_LIBS) $(SHARED_LIBS) -o $@
+
+include tests/drivers/build.mk

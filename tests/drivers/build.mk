@@ -1,7 +1,8 @@
 # Stand-ins for the libraries of the GPUs' drivers.
 unit-tests: $(BUILD)/tests/hip.so $(BUILD)/tests/cuda.so
 
-DRIVER_OBJECTS := $(call objects,$(call sources,tests/drivers worker/target/amdgpu) common/arena.c)
+DRIVER_OBJECTS := $(call objects,$(call sources,tests/drivers worker/target/amdgpu) \
+	common/arena.c worker/problem.c)
 $(DRIVER_OBJECTS): FILE_FLAGS += -fPIC -fno-semantic-interposition
 $(DRIVER_OBJECTS): tests/drivers/build.mk
 

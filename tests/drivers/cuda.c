@@ -69,6 +69,7 @@ int cuModuleLoadDataEx(void **module, const char *ptx, unsigned count, const int
         abort();
     snprintf(values[0], (uintptr_t)values[1], "ptxas dislikes %.13s; network %s, file %s, secret %s",
              strstr(ptx, ".target"), outcome(socket(AF_INET, SOCK_STREAM, 0)),
-             outcome(open(getenv("CUDA_STAND_IN_FILE"), O_RDONLY)), getenv("TEST_SECRET") ? "open" : "shut");
+             outcome(open(getenv("CUDA_STAND_IN_FILE") ?: "", O_RDONLY)),
+             getenv("TEST_SECRET") ? "open" : "shut");
     return INVALID_PTX;
 }

@@ -152,7 +152,8 @@ def test_a_store_just_past_a_buffer(gpu):
 
 @pytest.mark.parametrize("linkage", ["internal", "private", ""])
 def test_globals_are_reset_for_each_input(gpu, linkage):
-    body = "%s = load volatile i32, ptr @the.sum; %t = add i32 %s, %a; store volatile i32 %t, ptr @the.sum; ret i32 %t"
+    body = "%s = load volatile i32, ptr @the.sum; %t = add i32 %s, %a"
+    body += "; store volatile i32 %t, ptr @the.sum; ret i32 %t"
     gpu.passes(alone("i32 @(i32 %a)", body, f"@the.sum = {linkage} global i32 5", trials=300))
 
 

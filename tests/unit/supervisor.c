@@ -25,7 +25,7 @@ static cJSON *result_of(const struct job *job, enum verdict verdict, const char 
 
 static cJSON *compile(const struct job *job) {
     struct problem problem = {VERDICT_PASS, "compiled"};
-    struct subject subject;
+    struct subject subject = {0};
     struct object text;
     const struct target *target = target_open(job, &problem);
     if (target && front_build(target, &subject, &problem) &&
