@@ -15,8 +15,11 @@ struct generated_parameter {
     bool is_buffer;
     struct arg_spec arg; /* its default `args`; the request's own fields win */
     GArray *marks;       /* of uint64_t: see generated_mark */
-    LLVMValueRef value;  /* in the function that is being written */
-    unsigned align;      /* of a buffer: what that function may assume */
+    bool has_usual;      /* of a size: cases and timings that leave it out take `usual` */
+    uint64_t usual;
+    const uint8_t *contents; /* of a buffer that is the same for every input; else NULL */
+    LLVMValueRef value;      /* in the function that is being written */
+    unsigned align;          /* of a buffer: what that function may assume */
 };
 
 /* One input, by parameter position. */
@@ -42,8 +45,12 @@ struct generated {
     /* Set where the target is a GPU and the kind has `launch`: the tuned function is then a GPU kernel. If
      * `prepare` clears it, that is a plain function, and each work-item runs an input of its own. */
     bool on_grid;
+    /* For `prepare` to set if the sizes are fixed and no branch or address depends on the data: how many
+     * terms the definition combines for one input. Where that is very many, a pass needs fewer inputs. */
+    uint64_t fixed_terms;
     struct emitter emitter; /* at the end of the function that is being written */
     struct subject *subject;
+    GPtrArray *joint_marks; /* of GArray of uint64_t: see generated_mark_together */
 };
 
 struct kind {
@@ -78,6 +85,9 @@ void generated_range(struct generated *g, struct generated_parameter *parameter,
 
 /* A value of a size that is tried once, even beyond its default range. Mark both sides of a threshold. */
 void generated_mark(struct generated_parameter *size, uint64_t value);
+
+/* Values of the first `count` parameters, all sizes, that are tried once in the same input. */
+void generated_mark_together(struct generated *g, const uint64_t *values, int count);
 
 static inline struct generated_parameter *generated_parameter(const struct generated *g, int position) {
     return g->parameters->pdata[position];
