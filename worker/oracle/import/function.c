@@ -169,7 +169,8 @@ static void import_return(struct body *body, LLVMValueRef terminator) {
 
 /* Sets the variables of `join` along an edge. Returns the parts in which the arrival differs from
  * the constants that the join assumed. */
-static unsigned connect(struct importer *im, struct arrival arrival, uint32_t target, struct value join) {
+static unsigned set_along_edge(struct importer *im, struct arrival arrival, uint32_t target,
+                               struct value join) {
     struct builder *b = &im->b;
     GArray *copies = find_edge(im, arrival.block, target)->copies;
     unsigned differing = 0;
@@ -233,7 +234,7 @@ static struct value import_phi(struct body *body, LLVMValueRef phi) {
     struct value join =
         make_join(im, LLVMTypeOf(phi), arrivals, im->guesses->all_vary ? EVERY_PART : varying);
     for (guint i = 0; i < arrivals->len; i++)
-        connect(im, g_array_index(arrivals, struct arrival, i), position, join);
+        set_along_edge(im, g_array_index(arrivals, struct arrival, i), position, join);
     im->b.block = position;
     g_hash_table_insert(body->joins, phi, arena_copy(im->arena, &join, sizeof join));
     struct value value = value_new(im, LLVMTypeOf(phi));
@@ -250,8 +251,8 @@ static void close_loop(struct body *body, uint32_t head) {
         const GArray *arrivals = list_arrivals(body, phi, head, false);
         unsigned differing = 0;
         for (guint i = 0; i < arrivals->len; i++)
-            differing |= connect(im, g_array_index(arrivals, struct arrival, i), head,
-                                 *(struct value *)g_hash_table_lookup(body->joins, phi));
+            differing |= set_along_edge(im, g_array_index(arrivals, struct arrival, i), head,
+                                        *(struct value *)g_hash_table_lookup(body->joins, phi));
         im->guesses->stale |= differing != 0;
         differing |= GPOINTER_TO_UINT(g_hash_table_lookup(im->guesses->varying, phi));
         g_hash_table_insert(im->guesses->varying, phi, GUINT_TO_POINTER(differing));
@@ -298,7 +299,7 @@ static void import_results(struct body *body, LLVMTypeRef type, bool is_entry) {
                 im->program->returned[i] |= 1U << part;
         }
     for (guint i = 0; i < body->returns->len; i++)
-        connect(im, g_array_index(body->returns, struct arrival, i), EDGE_RETURNS, join);
+        set_along_edge(im, g_array_index(body->returns, struct arrival, i), EDGE_RETURNS, join);
 }
 
 struct function *import_alone(struct importer *im, LLVMValueRef instruction, whole_rule *import) {
