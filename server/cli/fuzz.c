@@ -98,8 +98,8 @@ static void note_result(const struct check *check, const struct task *task) {
     if (*fuzz->stop)
         return;
     verdict_from_name(json_member_text(result, "verdict"), &verdict);
-    /* Without an executor no kernel will fare better: the target is misspelled, say. */
-    if (verdict != VERDICT_FAIL && verdict != VERDICT_ERROR && !json_member(result, "executor"))
+    /* If the request is refused, or the job ends without finding its target, no kernel will fare better. */
+    if (!json_member(result, "executor") && (verdict == VERDICT_INVALID || json_member(result, "spent_ms")))
         fuzz->error = g_strdup(json_member_text(result, "message"));
     else if (verdict != VERDICT_PASS)
         fuzz->error = save_finding(fuzz, task, result);

@@ -99,7 +99,9 @@ static const struct recipe exact[] = {
     {3, FLOATS, 'T', "%0 = call $T @llvm.{minnum|maxnum}($T {$a|$x}, $T $y); fadd $T %0, $(0.0)"},
     {1, FLOATS, 'T', "call $T @llvm.ldexp($T $a, $J $j)"},
     {3, FLOATS, 'B', FLOAT_TEST "$a, $b"},
-    {6, FLOATS, 'T', "%0 = " FLOAT_TEST "$a, $b; select $B %0, $T {$a|$c|$k}, $T {$b|$c}"},
+    /* Known fault: amdgpu-select-unordered-equal. */
+    {6, FLOATS, 'T', "%0 = fcmp {oeq|olt|ole|ogt|oge|ord|une|ult|ule|ugt|uge|uno} $T $a, $b; "
+                     "select $B %0, $T {$a|$c|$k}, $T {$b|$c}"},
     {2, FLOATS, 'B', "call $B @llvm.is.fpclass($T $a, i32 {3|516|96|144|264|504|60|960|519|240|8|783})"},
     {3, FLOATS, 'U', "call $U @llvm.{fptosi|fptoui}.sat($T $a)"},
     {2, FLOATS, 'J', IF_WITHIN("-32768.0", "32768.0", "fptosi")},
@@ -214,10 +216,10 @@ static void expand(struct writer *w, struct expansion *x, const char *text, GStr
                 expand(w, x, choices[below(w, g_strv_length(choices))], out);
             else
                 g_string_append(out, splat(w, x->type, inside));
-        } else if (*at == '$' && g_ascii_isupper(*++at)) {
-            g_string_append(out, type_text(w, type_for(x, *at)));
-        } else if (at > text && at[-1] == '$') {
-            const char **value = &x->values[(unsigned char)*at];
+        } else if (*at == '$' && g_ascii_isupper(at[1])) {
+            g_string_append(out, type_text(w, type_for(x, *++at)));
+        } else if (*at == '$') {
+            const char **value = &x->values[(unsigned char)*++at];
             g_string_append(out, *value ? *value : (*value = new_value(w, x, *at)));
         } else if (*at == '%') {
             g_string_append(out, x->temporary);

@@ -19,9 +19,14 @@ struct type any_element(struct writer *w, bool is_float) {
     return integer_type(one_in(w, 4) ? PICK(w, unusual) : PICK(w, usual), 1);
 }
 
-/* Known fault: amdgpu-wide-lanes-in-calls. */
+/* Known faults: x86-third-returned-float, amdgpu-wide-lanes-in-calls. */
 bool can_be_passed(const struct writer *w, struct type type) {
-    return w->on_cpu || type.lanes == 1 || type.bits <= 32 || type.bits == 64;
+    if (w->on_cpu)
+        return type.lanes != 3 || type.kind != SCALAR_DOUBLE;
+    /* Nor can the back end pass a vector such as <3 x i24> at all. */
+    if (type.lanes & (type.lanes - 1) && type.bits & (type.bits - 1))
+        return false;
+    return type.lanes == 1 || type.bits <= 32 || type.bits == 64;
 }
 
 void choose_palette(struct writer *w) {

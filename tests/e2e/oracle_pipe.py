@@ -135,7 +135,8 @@ class Oracle:
     def run(self, result, parameters, body, columns, poison=None, way=None, attributes="", prelude=""):
         """A Column for each scalar of %r. `body` has `;` between lines. With `way`, as a later stage."""
         lines = body.replace(";", "\n")
-        source = f"{prelude}\ndefine {result} @f({parameters}) {attributes} {{\n{lines}\nret {result} %r\n}}".encode()
+        heading = f"define {result} @f({parameters}) {attributes}"
+        source = f"{prelude}\n{heading} {{\n{lines}\nret {result} %r\n}}".encode()
         count = len(columns[0])
         rows = [[way is not None, way or 0, count, len(source)]]
         for column, bits in zip(columns, widths(parameters), strict=True):

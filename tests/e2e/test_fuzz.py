@@ -49,6 +49,7 @@ def test_minutes_end_the_run(assay):
     "words, complaint",
     [
         ("", "--kernels"),
+        ("--kernels 9 --target amdgpu:gfx1", "gfx1"),
         ("--kernels -1", "--kernels"),
         ("--kernels 1 --seed x", "--seed"),
         ("--kernels 9 --target cpv", "expected a target"),
@@ -64,9 +65,15 @@ def test_refusals(assay, tmp_path, words, complaint):
     "path", sorted((ROOT / "tests/llvm-faults").glob("*.ll")), ids=lambda path: path.stem
 )
 def test_known_faults_are_found(service, llvm_version, path):
-    version, target = re.match(r"; LLVM (\d+) on (\S+)", source := path.read_text()).groups()
-    request = {"kernel": {"kind": "llvm", "source": source}, "targets": [target], "passes": "", "seed": "1"}
+    source = path.read_text()
+    version, target, passes = re.match(r"; LLVM (\d+) on (\S+)(?: with )?(.*)", source).groups()
+    request = {
+        "kernel": {"kind": "llvm", "source": source},
+        "targets": [target],
+        "passes": passes,
+        "seed": "1",
+    }
     result = service.check(request)["results"][0]
     if int(version) != llvm_version or (result["verdict"] == "unsupported" and target == "cpu:znver4"):
         pytest.skip(f"it needs LLVM {version} and {target}")
-    assert (result["verdict"], result.get("stage")) == ("fail", "codegen"), result
+    assert (result["verdict"], result.get("stage")) == ("fail", "optimizer" if passes else "codegen"), result

@@ -1,4 +1,4 @@
-"""The oracle's integer, vector and string operations, against definitions written from the Language Reference."""
+"""The oracle's integer, vector and string operations, against the Language Reference's definitions."""
 
 import functools
 import itertools
@@ -428,7 +428,8 @@ STRING_FUNCTIONS = {
 }
 AS_NUMBER = {
     "i64": "%v = add i64 %got, 0",
-    "i32": "%p = icmp sgt i32 %got, 0; %m = icmp slt i32 %got, 0; %z = zext i1 %p to i64; %v = select i1 %m, i64 -1, i64 %z",
+    "i32": "%p = icmp sgt i32 %got, 0; %m = icmp slt i32 %got, 0; %z = zext i1 %p to i64;"
+    "%v = select i1 %m, i64 -1, i64 %z",
     "ptr": "%p = ptrtoint ptr %got to i64; %q = ptrtoint ptr %a to i64; %d = sub i64 %p, %q;"
     "%z = icmp eq ptr %got, null; %v = select i1 %z, i64 -1, i64 %d",
 }
@@ -442,7 +443,8 @@ def test_string_functions(oracle, text):
         (a, b, noise.choice([0, 0x61, 0x1E9, 0xFFFFFFE9]), noise.randrange(6)) for a in texts for b in texts
     ]
     body = f"""%a = alloca i32; %b = alloca i32; store i32 %x, ptr %a; store i32 %y, ptr %b
-        %a1 = getelementptr i8, ptr %a, i64 1; %got = call {text}; {AS_NUMBER[text[:3]]}; %after = load i32, ptr %a
+        %a1 = getelementptr i8, ptr %a, i64 1; %got = call {text}
+        {AS_NUMBER[text[:3]]}; %after = load i32, ptr %a
         %s = insertvalue {{i64, i32}} poison, i64 %v, 0; %r = insertvalue {{i64, i32}} %s, i32 %after, 1"""
     columns = [
         [int.from_bytes(v, "little") if i < 2 else v for v in column] for i, column in enumerate(zip(*inputs))
