@@ -1,6 +1,9 @@
 /* A request's `kernel` and `reference`: one row for each kind. */
+#include "schema/decode.h"
+#include "schema/loops.h"
 #include "schema/map.h"
 #include "schema/reader.h"
+#include "schema/rotate.h"
 
 #include <string.h>
 
@@ -36,19 +39,20 @@ static bool read_llvm(struct reader *reader, const cJSON *json, void *out) {
 
 static const struct kind {
     const char *name;
-    read_function *read; /* into a struct kernel_spec; NULL: the name is reserved */
+    read_function *read; /* into a struct kernel_spec */
 } kinds[] = {
-    {"llvm", read_llvm},     {"map", read_map}, {"reduce", read_reduce}, {"decode", NULL},
-    {"rotate_reduce", NULL}, {"matvec", NULL},  {"loops", NULL},
+    {"llvm", read_llvm},
+    {"map", read_map},
+    {"reduce", read_reduce},
+    {"decode", read_decode},
+    {"rotate_reduce", read_rotate_reduce},
+    {"matvec", read_matvec},
+    {"matmul", read_matmul},
+    {"loops", read_loops},
 };
 
 static bool read_kind(struct reader *reader, const cJSON *json, void *out) {
-    int *index = out;
-    if (!READ_CHOICE(reader, json, "kind", kinds, index))
-        return false;
-    return kinds[*index].read ||
-           refuse(reader, "unavailable", "kernels of kind \"%s\" are not available in this version of Assay",
-                  kinds[*index].name);
+    return READ_CHOICE(reader, json, "kind", kinds, out);
 }
 
 bool read_kernel(struct reader *reader, const cJSON *json, void *out) {

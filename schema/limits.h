@@ -17,6 +17,7 @@
     X(result_bytes, 64 << 20, "one target's result, as JSON")                 \
     X(call_depth, 1024, "nested calls")                                       \
     X(steps, 1 << 28, "IR instructions that the oracle runs for one input")   \
+    X(isl_operations, 5 << 20, "isl's steps to analyse or schedule a nest")   \
     X(compile_seconds, 30, "parsing, optimising and emitting for one target") \
     X(compile_bytes, 2LL << 30, "memory to compile")                          \
     X(job_seconds, 120, "one job, all its targets together")                  \

@@ -5,7 +5,8 @@
 struct mark {
     uint64_t value;
     uint32_t leaf;
-    bool chosen; /* the request chose the size's values, so the mark must be among them */
+    bool chosen;             /* the request chose the size's values, so the mark must be among them */
+    const struct mark *also; /* of another size, in the same input */
 };
 
 static bool chooses_values(const struct arg_spec *spec) {
@@ -38,14 +39,36 @@ static int by_value(const void *left, const void *right) {
     return (a->value > b->value) - (a->value < b->value);
 }
 
+static struct mark mark_of(const struct interface *interface, int position, uint64_t value,
+                           const struct arg_spec *given) {
+    return (struct mark){value, interface->signature.parameters[position].first_leaf,
+                         chooses_values(given) || (given && given->multiple_of), NULL};
+}
+
 static void add_marks(struct interface *interface, int position, const GArray *values,
                       const struct arg_spec *given) {
     for (guint i = 0; i < values->len; i++) {
-        struct mark mark = {g_array_index(values, uint64_t, i),
-                            interface->signature.parameters[position].first_leaf,
-                            chooses_values(given) || (given && given->multiple_of)};
+        struct mark mark = mark_of(interface, position, g_array_index(values, uint64_t, i), given);
         g_array_append_val(interface->marks, mark);
     }
+}
+
+static void add_joint_marks(struct interface *interface, const GPtrArray *sets,
+                            const struct arg_spec *const *given) {
+    for (guint i = 0; i < sets->len; i++) {
+        const GArray *values = sets->pdata[i];
+        struct mark *marks = ARENA_NEW(interface->arena, struct mark, values->len);
+        for (guint p = 0; p < values->len; p++) {
+            marks[p] = mark_of(interface, (int)p, g_array_index(values, uint64_t, p), given[p]);
+            marks[p].also = p + 1 < values->len ? &marks[p + 1] : NULL;
+        }
+        g_array_append_vals(interface->marks, marks, MIN(values->len, 1));
+    }
+}
+
+static bool is_allowed(const struct interface *interface, const struct mark *mark) {
+    return !mark || ((!mark->chosen || domain_narrow_contains(interface->domains[mark->leaf], mark->value)) &&
+                     is_allowed(interface, mark->also));
 }
 
 static bool same_elements(const struct interface *interface, int position, struct problem *problem) {
@@ -62,6 +85,8 @@ bool kinds_complete_args(struct interface *interface, const struct arg_spec **sp
                          struct problem *problem) {
     interface->marks = arena_adopt(interface->arena, g_array_new(FALSE, FALSE, sizeof(struct mark)),
                                    (GDestroyNotify)g_array_unref);
+    if (interface->generated[0])
+        add_joint_marks(interface, interface->generated[0]->joint_marks, specs);
     for (int i = 0; i < interface->signature.parameter_count; i++) {
         const struct arg_spec *given = specs[i];
         if (!same_elements(interface, i, problem))
@@ -78,6 +103,40 @@ bool kinds_complete_args(struct interface *interface, const struct arg_spec **sp
     return true;
 }
 
+/* The kernel's kind speaks for a parameter before the reference's. */
+static const struct generated_parameter *parameter_at(const struct interface *interface, int position) {
+    const struct generated *g = interface->generated[0] ? interface->generated[0] : interface->generated[1];
+    return g ? generated_parameter(g, position) : NULL;
+}
+
+bool kinds_finish(struct interface *interface, struct problem *problem) {
+    for (int i = 0; i < interface->signature.parameter_count && parameter_at(interface, i); i++) {
+        const struct generated_parameter *own = parameter_at(interface, i);
+        const struct parameter *parameter = &interface->signature.parameters[i];
+        if (own->has_usual && parameter->leaf_count)
+            interface->sizes_assumed |=
+                !domain_narrow_contains(interface->domains[parameter->first_leaf], own->usual);
+        if (!own->contents)
+            continue;
+        struct buffer_plan *plan = &interface->plans[parameter->buffer];
+        if (plan->count.formula != own->arg.count || plan->domain->type.bits != own->type.bits)
+            return problem_set(problem, VERDICT_INVALID, "/args/%s: Assay fills this buffer itself",
+                               own->name);
+        plan->contents = CONTENTS_INITIAL;
+        plan->initial = own->contents;
+    }
+    return true;
+}
+
+void kinds_set_usual(struct inputs *inputs, uint32_t input) {
+    const struct signature *signature = &inputs->interface->signature;
+    for (int i = 0; i < signature->parameter_count; i++) {
+        const struct generated_parameter *own = parameter_at(inputs->interface, i);
+        if (own && own->has_usual)
+            *inputs_leaf(inputs, signature->parameters[i].first_leaf, input).words = own->usual;
+    }
+}
+
 /* The inputs of a column loop together, so a batch takes only marks of about one size. */
 bool kinds_next_marks(struct generator *generator, struct inputs *inputs, uint32_t most) {
     enum { TOGETHER = 4 };
@@ -89,7 +148,7 @@ bool kinds_next_marks(struct generator *generator, struct inputs *inputs, uint32
         const struct mark *mark = &g_array_index(interface->marks, struct mark, generator->marks_done);
         if (count && mark->value / 2 > taken[0]->value)
             break;
-        if (!mark->chosen || domain_narrow_contains(interface->domains[mark->leaf], mark->value))
+        if (is_allowed(interface, mark))
             taken[count++] = mark;
     }
     if (!count)
@@ -97,7 +156,8 @@ bool kinds_next_marks(struct generator *generator, struct inputs *inputs, uint32
     inputs->batch.count = count;
     generate_scalars(generator, inputs, STYLE_COUNT, STYLE_COUNT);
     for (uint32_t input = 0; input < count; input++)
-        *inputs_leaf(inputs, taken[input]->leaf, input).words = taken[input]->value;
+        for (const struct mark *mark = taken[input]; mark; mark = mark->also)
+            *inputs_leaf(inputs, mark->leaf, input).words = mark->value;
     return true;
 }
 

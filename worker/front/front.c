@@ -1,16 +1,18 @@
 #include "worker/front/front.h"
 
+#include "worker/front/decode/decode.h"
 #include "worker/front/generated.h"
 #include "worker/front/llvm.h"
+#include "worker/front/loops/loops.h"
 #include "worker/front/map/map.h"
+#include "worker/front/rotate/rotate.h"
 #include "worker/ir.h"
 #include "worker/lower/subbyte.h"
 
 #include <llvm-c/Analysis.h>
 
 static const struct kind *const kinds[] = {
-    &map_kind,
-    &reduce_kind,
+    &map_kind, &reduce_kind, &rotate_reduce_kind, &matvec_kind, &matmul_kind, &decode_kind, &loops_kind,
 };
 
 bool front_verify_own(LLVMModuleRef module, struct problem *problem) {

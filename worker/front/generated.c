@@ -55,6 +55,11 @@ void generated_mark(struct generated_parameter *size, uint64_t value) {
     g_array_append_val(size->marks, value);
 }
 
+void generated_mark_together(struct generated *g, const uint64_t *values, int count) {
+    GArray *sizes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_ptr_array_add(g->joint_marks, g_array_append_vals(sizes, values, count));
+}
+
 bool generated_fail(struct generated *g, enum reason reason, cJSON *counterexample, struct problem *problem,
                     const char *format, ...) {
     va_list arguments;
@@ -92,6 +97,8 @@ struct generated *generated_open(const struct kind *kind, const struct target *t
         .on_grid = is_kernel && kind->launch && target->family->dialect,
         .emitter = {context, .builder = arena_adopt(arena, LLVMCreateBuilderInContext(context),
                                                     (GDestroyNotify)LLVMDisposeBuilder)},
+        .joint_marks = arena_adopt(arena, g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+                                   (GDestroyNotify)g_ptr_array_unref),
         .subject = subject};
     return kind->prepare(g, problem) ? g : NULL;
 }
