@@ -1,6 +1,7 @@
 /* Generated inputs: how many to try, and whether they add up to a pass. */
 #include "worker/check/check.h"
 #include "worker/check/report.h"
+#include "worker/front/generated.h"
 
 #include <inttypes.h>
 
@@ -12,6 +13,8 @@ enum {
     FIRST_BATCH = 256,    /* most faults show at once */
     INPUTS_TRIED_EVERY_WAY = 2048,
     WORK_PER_BYTE = 2,
+    ENOUGH_TERMS = 1 << 24, /* in all the inputs of code whose course does not depend on them */
+    FEWEST_LONG_INPUTS = 2,
 };
 
 /* The oracle's effort after which default trials stop, if there is evidence enough: it does some
@@ -36,7 +39,7 @@ static void add_to_tally(struct check *check, const struct comparison *compariso
     bool inexact = comparison->tolerance->given || oracle_facts(check->stages.reference)->freedoms;
     uint8_t compared[BATCH_MOST_INPUTS];
     uint32_t with_bits = 0, normal = 0, in_doubt = 0, left_out = 0;
-    compare_find_evidence(comparison, compared);
+    compare_find_evidence(comparison, oracle_facts(check->stages.reference)->freedoms, compared);
     for (uint32_t input = 0; input < count; input++) {
         with_bits += compared[input];
         normal += endings[input] == ENDED_NORMALLY;
@@ -74,7 +77,18 @@ bool check_batch(struct check *check, const struct inputs *inputs, struct examin
     return examined == EXAMINED_RIGHT || check_fail(check, &finding);
 }
 
-static uint64_t evidence_needed(const struct request *request) {
+/* 0 unless every function is Assay's own, and takes the same course on every input. */
+static uint64_t fixed_terms(const struct stages *stages) {
+    const struct generated *kernel = stages->interface->generated[0],
+                           *reference = stages->interface->generated[stages->separate_reference];
+    return kernel && reference ? MIN(kernel->fixed_terms, reference->fixed_terms) : 0;
+}
+
+static uint64_t evidence_needed(const struct check *check) {
+    const struct request *request = check->job->request;
+    uint64_t terms = fixed_terms(&check->stages);
+    if (request->trials < 0 && terms)
+        return CLAMP((ENOUGH_TERMS + terms - 1) / terms, FEWEST_LONG_INPUTS, ENOUGH);
     if (request->trials < 0 || request->trials >= ENOUGH)
         return ENOUGH;
     return MAX((request->trials + 1) / 2, 1);
@@ -88,7 +102,7 @@ static bool has_no_outputs(const struct check *check) {
 /* How many more inputs to draw. Past what was asked, only as many as evidence still needs. */
 static uint64_t trials_wanted(const struct check *check, uint64_t drawn) {
     const struct request *request = check->job->request;
-    uint64_t work = check->stages.work, needed = evidence_needed(request),
+    uint64_t work = check->stages.work, needed = evidence_needed(check),
              distinct = g_hash_table_size(check->tally.distinct);
     bool limited = check->stages.limit.verdict != VERDICT_PASS;
     if (request->trials >= 0 && drawn < (uint64_t)request->trials && !limited)
@@ -99,14 +113,15 @@ static uint64_t trials_wanted(const struct check *check, uint64_t drawn) {
     if (distinct < needed && !has_no_outputs(check) && work < 4 * WORK_AT_MOST)
         return request->trials < 0 ? USUAL_TRIALS - drawn
                                    : MIN(MAX(needed - distinct, drawn / 4), USUAL_TRIALS - drawn);
+    uint64_t with_buffers = check->generator->unswept ? 4 * WORK_WITH_BUFFERS : WORK_WITH_BUFFERS;
     bool enough = work > WORK_AT_MOST / 4 || (check->stages.interface->has_pointers &&
-                                              drawn >= FEWEST_WITH_BUFFERS && work > WORK_WITH_BUFFERS);
+                                              drawn >= FEWEST_WITH_BUFFERS && work > with_buffers);
     return request->trials >= 0 || enough ? 0 : USUAL_TRIALS - drawn;
 }
 
 static bool conclude(struct check *check, bool covered) {
     const struct tally *tally = &check->tally;
-    uint64_t needed = evidence_needed(check->job->request), distinct = g_hash_table_size(tally->distinct);
+    uint64_t needed = evidence_needed(check), distinct = g_hash_table_size(tally->distinct);
     struct problem problem;
     covered &= !tally->in_doubt && !tally->left_out;
     if (check->stages.limit.verdict != VERDICT_PASS)
@@ -180,6 +195,40 @@ static bool run_samples(struct check *check, struct inputs *inputs, uint64_t mos
     return true;
 }
 
+/* With so few inputs, their styles cannot be left to chance. On the first, a misplaced term shows: its
+ * integers are uniform, and its floats sum exactly. The second has the edge values. */
+static bool run_long_inputs(struct check *check, struct inputs *inputs) {
+    static const enum style styles[][2] = {{STYLE_UNIFORM, STYLE_SMALL}, {STYLE_MIXED, STYLE_MODERATE}};
+    const struct interface *interface = check->stages.interface;
+    uint64_t needed = evidence_needed(check);
+    uint32_t count =
+        MIN((needed + 1) / 2, inputs_that_fit(inputs, interface_total_bytes(interface, &inputs->batch, 0)));
+    struct problem problem;
+    for (uint32_t round = 0;
+         round * count < 2 * needed && check->stages.limit.verdict == VERDICT_PASS &&
+         (round < G_N_ELEMENTS(styles) || g_hash_table_size(check->tally.distinct) < needed);
+         round++) {
+        const enum style *style = styles[round % G_N_ELEMENTS(styles)];
+        int64_t since = g_get_monotonic_time();
+        inputs->batch.count = count;
+        generate_scalars(check->generator, inputs, style[0], style[1]);
+        if (!generate_buffers(check->generator, inputs, style[0], style[1], &problem))
+            return check_give_up(check, &problem);
+        stages_spend(&check->stages, SPENT_INPUTS, &since);
+        if (!check_batch(check, inputs, (struct examination){0}))
+            return false;
+    }
+    if (!conclude(check, false))
+        return false;
+    cJSON_AddStringToObject(check->result, "message",
+                            arena_printf(check->job->arena,
+                                         "%u inputs stand for the usual %d: each has %" PRIu64
+                                         " terms, and no branch or address depends on their values",
+                                         g_hash_table_size(check->tally.distinct), ENOUGH,
+                                         fixed_terms(&check->stages)));
+    return true;
+}
+
 static bool has_garbage(const struct interface *interface) {
     for (int i = 0; i < interface->signature.buffer_count; i++)
         if (interface->plans[i].contents == CONTENTS_GARBAGE)
@@ -194,6 +243,8 @@ bool check_trials(struct check *check) {
     uint64_t affordable = request->trials < 0 ? EXHAUSTIVE : (uint64_t)request->trials;
     uint64_t space = enumeration_size(check->generator, affordable);
     bool covered = false;
+    if (request->trials < 0 && space > affordable && evidence_needed(check) < ENOUGH)
+        return run_long_inputs(check, inputs);
     if (space <= affordable && !run_all(check, inputs, &covered))
         return false;
     /* In a tiny space, an output that is never written could match its garbage by luck. */

@@ -1,0 +1,54 @@
+#include "worker/front/rotate/algorithms.h"
+
+struct split split_square_root(const struct rotate_spec *spec) {
+    struct split split = {1, 0};
+    while ((uint64_t)(split.size * split.size) < spec->steps)
+        split.size++;
+    return split;
+}
+
+struct search {
+    const struct rotate_spec *spec;
+    int32_t *needed, count;    /* the steps whose diagonals are not zero, in order */
+    uint32_t *last_use, tried; /* for each baby step, the latest split that took it */
+    struct split best;
+    uint64_t fewest;
+};
+
+static bool moves(const struct rotate_spec *spec, int64_t step) {
+    return step * (int64_t)spec->period % (int64_t)spec->slots != 0;
+}
+
+/* Stops as soon as the split is no better than the best, which for most is after a few diagonals. */
+static void try_split(struct search *s, struct split split) {
+    uint64_t rotations = 0;
+    int64_t last_giant = 0;
+    s->tried++;
+    for (int32_t i = 0; i < s->count && rotations < s->fewest; i++) {
+        int64_t baby = split_baby(split, s->needed[i]), giant = s->needed[i] - baby;
+        uint32_t *use = &s->last_use[baby - split.first];
+        rotations += *use != s->tried && moves(s->spec, baby);
+        rotations += giant != last_giant && moves(s->spec, giant);
+        *use = s->tried;
+        last_giant = giant;
+    }
+    if (rotations < s->fewest) {
+        s->fewest = rotations;
+        s->best = split;
+    }
+}
+
+/* Baby steps on both sides of zero suit a band or a convolution's window. */
+struct split split_cheapest(const struct rotate_spec *spec) {
+    g_autofree int32_t *needed = g_new(int32_t, spec->steps);
+    g_autofree uint32_t *last_use = g_new0(uint32_t, spec->steps);
+    struct search s = {spec, needed, .last_use = last_use, .fewest = UINT64_MAX};
+    for (int32_t step = 0; step < (int32_t)spec->steps; step++)
+        if (step_is_needed(spec, step))
+            needed[s.count++] = step;
+    try_split(&s, split_square_root(spec));
+    for (int centred = 0; centred < 2; centred++)
+        for (int64_t size = 1; size <= (int64_t)spec->steps; size++)
+            try_split(&s, (struct split){size, centred ? -(size / 2) : 0});
+    return s.best;
+}
