@@ -56,7 +56,11 @@ read_function read_formula; /* const struct formula *, from a whole number or a 
 /* VALUEs, in value.c. Each keeps a const cJSON *, unless `out` is NULL. */
 read_function read_value;
 read_function read_scalar_value;
+read_function read_hex;          /* the string of a buffer's bytes */
 read_function read_named_values; /* an object from name to VALUE */
+
+/* The first `size` bytes of a string that read_hex took. */
+void hex_to_bytes(const char *hex, size_t size, uint8_t *bytes);
 
 /* Parts of a request that have files of their own. */
 read_function read_kernel; /* struct kernel_spec */

@@ -44,7 +44,12 @@ bool read_scalar_value(struct reader *reader, const cJSON *json, void *out) {
                   "expected a number, a decimal string, a \"0x...\" bit pattern or \"poison\"");
 }
 
-static bool read_hex(struct reader *reader, const cJSON *json, void *out) {
+void hex_to_bytes(const char *hex, size_t size, uint8_t *bytes) {
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = g_ascii_xdigit_value(hex[2 * i]) << 4 | g_ascii_xdigit_value(hex[2 * i + 1]);
+}
+
+bool read_hex(struct reader *reader, const cJSON *json, void *out) {
     const char *text = cJSON_GetStringValue(json);
     if (text && strlen(text) % 2 == 0 && !text[strspn(text, hex_digits)])
         return keep(json, out);

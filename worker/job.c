@@ -4,15 +4,19 @@
 #include "common/json.h"
 #include "worker/check/check.h"
 #include "worker/check/launch.h"
+#include "worker/check/question.h"
 #include "worker/check/reach.h"
 #include "worker/check/report.h"
 #include "worker/ir.h"
+#include "worker/stocked.h"
 
 struct compilation {
     struct check check;
     const struct target *target;
     struct subject subject;
     LLVMValueRef optimized;
+    bool is_stocked; /* it was compiled before this job */
+    struct stocked stocked;
     /* Why the machine code cannot be run, which is the verdict if the IR stages find no fault. */
     struct problem no_machine_code;
     cJSON *unchecked;
@@ -96,9 +100,10 @@ static void add_hashes(const struct compilation *c, struct object object) {
 static bool build_machine_code(struct compilation *c, struct problem *problem) {
     const struct signature *signature = &c->check.stages.interface->signature;
     const struct job *job = c->check.job;
-    struct object assembly, object;
-    if (!target_emit_assembly(c->target, c->optimized, &assembly, &c->no_machine_code) ||
-        !target_emit_object(c->target, c->optimized, signature, &object, &c->no_machine_code))
+    struct object assembly = c->stocked.assembly, object = c->stocked.object;
+    if (!c->is_stocked &&
+        (!target_emit_assembly(c->target, c->optimized, &assembly, &c->no_machine_code) ||
+         !target_emit_object(c->target, c->optimized, signature, &object, &c->no_machine_code)))
         return true;
     if (!job_send_artifact(job, "kernel.s", assembly.bytes, assembly.length, problem) ||
         !job_send_artifact(job, "kernel.o", object.bytes, object.length, problem))
@@ -108,6 +113,17 @@ static bool build_machine_code(struct compilation *c, struct problem *problem) {
         c->target->family->add_resources(c->target, object, json_member(c->check.result, "info"));
     c->check.stages.executable = executable_load(c->target, object, signature, &c->no_machine_code);
     return true;
+}
+
+static LLVMValueRef optimize_kernel(struct compilation *c, struct problem *problem) {
+    c->is_stocked =
+        stocked_take(c->target, c->subject.kernel, &c->check.stages.interface->signature, &c->stocked);
+    if (!c->is_stocked) {
+        check_rehearse_passes(&c->check, c->subject.kernel);
+        return target_optimize_copy(c->target, c->subject.kernel, c->check.job->request->passes, problem);
+    }
+    cJSON_AddTrueToObject(c->subject.info, "precompiled");
+    return c->stocked.optimized;
 }
 
 static bool build_stages(struct compilation *c, struct problem *problem) {
@@ -128,7 +144,7 @@ static bool build_stages(struct compilation *c, struct problem *problem) {
     if (c->subject.kernel != c->subject.submitted &&
         !add_stage(c, STAGE_LOWERING, c->subject.kernel, problem))
         return false;
-    if (!(c->optimized = target_optimize_copy(c->target, c->subject.kernel, job->request->passes, problem)) ||
+    if (!(c->optimized = optimize_kernel(c, problem)) ||
         !send_module(job, "optimized.ll", c->optimized, problem))
         return false;
     return (!*job->request->passes || add_stage(c, STAGE_OPTIMIZER, c->optimized, problem)) &&
@@ -194,7 +210,11 @@ static bool run_timing(struct compilation *c) {
     memcpy(spent, check->stages.spent_ms, sizeof spent);
     /* A reference that LLVM cannot compile is no reason to doubt the kernel. */
     check_report_spent(check);
+    cJSON *info = json_member(check->result, "info");
+    cJSON_AddStringToObject(info, "not_timed_because",
+                            "the job crashed or met a limit while preparing for it");
     job_keep_result(check->job, check->result);
+    cJSON_DeleteItemFromObjectCaseSensitive(info, "not_timed_because");
     bool passed = check_timing(check, compile_reference(c));
     memcpy(check->stages.spent_ms, spent, sizeof spent);
     stages_spend(&check->stages, SPENT_TIMING, &since);
@@ -211,7 +231,8 @@ static bool is_users_ir(const struct request *request) {
 static bool wants_solver(const struct check *check, enum verdict verdict) {
     bool exhaustive = g_strcmp0(json_member_text(check->result, "evidence"), "exhaustive") == 0;
     return verdict >= VERDICT_INCONCLUSIVE && check->job->request->prove_seconds > 0 &&
-           is_users_ir(check->job->request) && (!exhaustive || stages_choose_bits(&check->stages));
+           is_users_ir(check->job->request) &&
+           (!exhaustive || stages_choose_bits(&check->stages) || question_judges_choices(check));
 }
 
 static void run_checks(struct compilation *c) {

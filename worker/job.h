@@ -27,7 +27,8 @@ cJSON *job_run(const struct job *job);
 void job_enter_phase(const struct job *job, enum phase phase);
 
 /* From now on, if this process crashes or meets a limit, `result` is the answer. It lets a verdict
- * that is already known survive what comes after it: shrinking, or compiling the reference to time it. */
+ * that is already known survive what comes after it: shrinking, or compiling the reference to time it.
+ * NULL takes that back, as is due before running the kernel on any further input. */
 void job_keep_result(const struct job *job, const cJSON *result);
 
 /* If this much time passes, the kept result is the answer; 0 takes that back. It also ends the job's
@@ -46,6 +47,10 @@ struct baseline {
 
 /* Waits until no other job on this machine is timing a kernel. This job then has its turn until it ends. */
 struct baseline job_await_timing(const struct job *job);
+
+/* An artifact of the stocked kernel for this request, with a NUL after it; see worker/process/stock.h. It is
+ * empty if there is none. */
+const char *job_take_stocked(const struct job *job, const char *name, size_t *length);
 
 /* Stores an artifact with the job. False if it is over the artifact_bytes limit. */
 bool job_send_artifact(const struct job *job, const char *name, const void *bytes, size_t length,

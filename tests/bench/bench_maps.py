@@ -1,12 +1,10 @@
 """Maps and reductions on an NVIDIA GPU: bandwidth beside a device copy, the planner beside 256 threads."""
 
-import ctypes
 import statistics
-import sys
 
+from gpu import TRAFFIC, copy_rate, nvidia_target
 from measure import finish, report, serving, timed_job
 
-TRAFFIC = 512 << 20  # ten times the largest cache
 SIZES = [10, 100, 1000, 10_000, 100_000, 1_000_000]
 AXPY = {"kind": "map", "inputs": {"x": "f32", "y": "f32"}, "body": ["fadd", ["fmul", "x", 2.5], "y"]}
 DOT = ["mul", ["sext", "i32", "a"], ["sext", "i32", "b"]]
@@ -26,33 +24,6 @@ KERNELS = {
         8,
     ),
 }
-
-
-def copy_rate():
-    """Bytes a nanosecond, read and written, of cuMemcpyDtoD between two events."""
-    library = ctypes.CDLL("libcuda.so.1")
-
-    def call(name, *arguments):
-        code = getattr(library, name)(*arguments)
-        assert code == 0, f"{name} gave {code}"
-
-    context, start, stop, source, destination = (ctypes.c_void_p() for _ in range(5))
-    size, milliseconds, times = ctypes.c_size_t(TRAFFIC // 2), ctypes.c_float(), []
-    call("cuInit", 0)
-    call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
-    call("cuCtxSetCurrent", context)
-    for event, memory in ((start, source), (stop, destination)):
-        call("cuEventCreate", ctypes.byref(event), 0)
-        call("cuMemAlloc_v2", ctypes.byref(memory), size)
-    for _ in range(21):
-        call("cuEventRecord", start, None)
-        call("cuMemcpyDtoDAsync_v2", destination, source, size, None)
-        call("cuEventRecord", stop, None)
-        call("cuEventSynchronize", stop)
-        call("cuEventElapsedTime", ctypes.byref(milliseconds), start, stop)
-        times.append(milliseconds.value * 1e6)
-    call("cuDevicePrimaryCtxRelease_v2", 0)
-    return TRAFFIC / statistics.median(times)
 
 
 def timing(service, target, kernel, n, **launch):
@@ -93,11 +64,7 @@ def planner(service, target):
 
 
 with serving("--workers", "1") as service:
-    listed = service.get("/v1/targets").json["targets"]
-    devices = [t["target"] for t in listed if t["executor"] == "device" and t["target"].startswith("nvptx:")]
-    if not devices:
-        print("skipped: this host has no NVIDIA GPU")
-        sys.exit()
-    bandwidth(service, devices[0])
-    planner(service, devices[0])
+    if device := nvidia_target(service):
+        bandwidth(service, device)
+        planner(service, device)
 finish()

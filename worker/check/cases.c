@@ -1,5 +1,6 @@
 /* Inputs that the request gives, and what it expects of them. */
 #include "common/json.h"
+#include "schema/reader.h"
 #include "worker/check/check.h"
 #include "worker/check/kinds.h"
 #include "worker/check/report.h"
@@ -70,8 +71,8 @@ static bool set_buffer(const struct inputs *inputs, int buffer, uint8_t *row, ui
         return problem_set(
             problem, VERDICT_INVALID, "%s: it has %" PRIu64 " %s, but its `count` calls for %" PRIu64, path,
             hex ? strlen(hex) / 2 : given_count(value, type), hex ? "bytes" : "elements", hex ? size : count);
-    for (size_t i = 0; hex && i < size; i++)
-        row[i] = g_ascii_xdigit_value(hex[2 * i]) << 4 | g_ascii_xdigit_value(hex[2 * i + 1]);
+    if (hex)
+        hex_to_bytes(hex, size, row);
     g_autoptr(GPtrArray) scalars = g_ptr_array_new();
     NUMBER(number);
     if (!hex)
@@ -130,6 +131,7 @@ static bool build_case(struct check *check, struct inputs *one, const cJSON *arg
     generate_scalars(check->generator, one, STYLE_COUNT, STYLE_COUNT);
     for (uint32_t leaf = 0; leaf < interface->signature.inputs.count; leaf++)
         *batch_poison(&one->batch, leaf, 0) = false;
+    kinds_set_usual(one, 0);
     if (!check_set_scalars(one, 0, args, path, problem) ||
         !generate_buffers(check->generator, one, STYLE_COUNT, STYLE_COUNT, problem))
         return false;
@@ -147,12 +149,15 @@ static bool build_case(struct check *check, struct inputs *one, const cJSON *arg
     return kinds_validate(one, 0, path, problem);
 }
 
-/* The reference's evaluation with the expected values in place of its own, so that they get its freedom. */
+/* The reference's evaluation with the expected values in place of its own, so that they get its freedom.
+ * Only poison is no excuse, wherever the expectation could have said "poison" itself. */
 static bool build_expectation(struct arena *arena, const struct inputs *one, const cJSON *expect,
                               const char *path, struct evaluation *evaluation, struct problem *problem) {
     const struct signature *signature = &one->interface->signature;
     const cJSON *value = NULL;
-    uint8_t *poison = ARENA_NEW(arena, uint8_t, signature->returns.count);
+    uint8_t *poison = evaluation->poison =
+        evaluation->poison ? arena_copy(arena, evaluation->poison, signature->returns.count)
+                           : ARENA_NEW(arena, uint8_t, signature->returns.count);
     evaluation->outcome.words =
         arena_copy(arena, evaluation->outcome.words, signature->returns.words * sizeof(uint64_t));
     evaluation->buffers =
@@ -172,16 +177,14 @@ static bool build_expectation(struct arena *arena, const struct inputs *one, con
                                "%s: only `return` and `out` or `inout` buffers can be expected", own_path);
         struct storage *storage = &evaluation->buffers[buffer];
         for (enum plane plane = 0; plane < PLANE_COUNT; plane++)
-            storage->planes[plane] = storage->planes[plane]
-                                         ? arena_copy(arena, storage->planes[plane], storage->stride)
-                                         : ARENA_NEW(arena, uint8_t, storage->stride);
+            storage->planes[plane] =
+                storage->planes[plane] && !(plane == PLANE_POISON && cJSON_IsArray(value))
+                    ? arena_copy(arena, storage->planes[plane], storage->stride)
+                    : ARENA_NEW(arena, uint8_t, storage->stride);
         if (!set_buffer(one, buffer, storage->planes[PLANE_DATA], storage->planes[PLANE_POISON], value,
                         own_path, problem))
             return false;
     }
-    for (uint32_t leaf = 0; evaluation->poison && leaf < signature->returns.count; leaf++)
-        poison[leaf] |= evaluation->poison[leaf];
-    evaluation->poison = poison;
     return true;
 }
 
@@ -198,9 +201,12 @@ static bool meets_expectation(struct check *check, const struct inputs *one, int
                                                            &check->stages.executable->evaluation}};
     if (compare_batch(&finding.comparison, 0, &finding.difference) == NO_INPUT)
         return true;
-    report_finding(check->result, &finding);
-    cJSON *message = json_member(check->result, "message");
-    cJSON_SetValuestring(message, arena_printf(arena, "%s: %s", path, message->valuestring));
+    NUMBER(poison);
+    if (finding.difference.in_output && !check->stages.separate_reference)
+        output_read(one, expected, finding.difference.output, 0, PLANE_POISON, poison);
+    if (mpz_sgn(poison))
+        finding.difference.reason = REASON_POISON;
+    report_finding_with(check->result, &finding, arena_printf(arena, "%s: ", path), "");
     return false;
 }
 
@@ -237,6 +243,8 @@ static uint32_t add_launch(const struct launch *launch, cJSON *entry) {
     cJSON *json = cJSON_AddObjectToObject(entry, "launch");
     cJSON_AddNumberToObject(json, "teams", teams);
     cJSON_AddNumberToObject(json, "threads", threads);
+    if (launch->repeats)
+        cJSON_AddNumberToObject(json, "launches", launch->repeats + 1);
     return teams * threads > MANY_WORK_ITEMS ? 2 : 4 * ORACLE_WAYS;
 }
 

@@ -191,8 +191,12 @@ struct interface *interface_build(const struct target *target, const struct subj
                                   struct problem *problem) {
     struct arena *arena = target->job->arena;
     struct interface *interface = ARENA_NEW(arena, struct interface, 1);
-    *interface = (struct interface){arena, target->job->limits, .kernel = subject->kernel,
-                                    .reference = subject->reference, .generated = subject->generated};
+    *interface = (struct interface){arena,
+                                    target->job->limits,
+                                    .kernel = subject->kernel,
+                                    .reference = subject->reference,
+                                    .generated = subject->generated,
+                                    .data = target->data};
     unsigned count = LLVMCountParams(subject->kernel);
     if (count != LLVMCountParams(subject->reference)) {
         problem_set(problem, VERDICT_INVALID, "the kernel has %u parameters but the reference has %u", count,
@@ -209,6 +213,6 @@ struct interface *interface_build(const struct target *target, const struct subj
     bool built = pair_parameters(interface, target, problem) &&
                  interface_add_globals(interface, target, reach->globals, problem) &&
                  apply_args(interface, target, problem) && launch_bind(interface, target, subject, problem) &&
-                 interface_bound_sizes(interface, problem);
+                 interface_bound_sizes(interface, problem) && kinds_finish(interface, problem);
     return built ? interface : NULL;
 }

@@ -7,6 +7,13 @@
  */
 bool kinds_complete_args(struct interface *interface, const struct arg_spec **specs, struct problem *problem);
 
+/* Once the sizes are bounded: the buffers that the kinds fill themselves, and what their usual sizes imply.
+ */
+bool kinds_finish(struct interface *interface, struct problem *problem);
+
+/* Gives sizes the values that they have in a case or a timing that leaves them out. */
+void kinds_set_usual(struct inputs *inputs, uint32_t input);
+
 /* Fills a batch with the scalars of the next few marked sizes. False if none are left. */
 bool kinds_next_marks(struct generator *generator, struct inputs *inputs, uint32_t most);
 

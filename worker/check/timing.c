@@ -1,6 +1,7 @@
 /* Times the machine code, and the compiled reference beside it, on fresh inputs whose outputs are checked. */
 #include "common/json.h"
 #include "worker/check/check.h"
+#include "worker/check/kinds.h"
 #include "worker/check/report.h"
 
 enum {
@@ -26,6 +27,7 @@ struct timing {
     uint64_t size;      /* of each size that is not given */
     GArray *samples[2]; /* of double: the kernel's and the reference's */
     const char *checked_against;
+    bool styled; /* the trial runs are over */
 };
 
 static uint64_t nearest_member(const struct domain *domain, uint64_t wanted) {
@@ -55,6 +57,8 @@ static bool set_scalars(const struct timing *t, const cJSON *given, uint32_t cou
                 *inputs_leaf(t->inputs, leaf, input).words =
                     nearest_member(interface->domains[leaf], t->size);
         }
+        if (t->styled)
+            kinds_set_usual(t->inputs, input);
         if (!check_set_scalars(t->inputs, input, given, "/timing/args", problem))
             return false;
     }
@@ -113,7 +117,7 @@ static bool choose_style(struct timing *t, struct problem *problem) {
         struct comparison comparison =
             comparison_of(t, expected, t->reference ? &t->reference->evaluation : NULL);
         uint32_t useful = 0;
-        compare_find_evidence(&comparison, compared);
+        compare_find_evidence(&comparison, oracle_facts(t->stages->reference)->freedoms, compared);
         for (uint32_t input = 0; input < t->inputs->batch.count; input++)
             useful += compared[input];
         if (useful * 2 < t->inputs->batch.count && i + 1 < G_N_ELEMENTS(styles))
@@ -143,15 +147,15 @@ static bool run_timed(struct timing *t, int which, const uint8_t *endings, doubl
 
 /* The kernel and the compiled reference differ on an input too long for the oracle's brief look: take a long
  * one. */
-static bool settle_difference(struct timing *t, uint32_t input) {
+static bool settle_difference(struct timing *t, const struct finding *finding) {
     struct check *check = t->check;
     g_autoptr(inputs_t) one = inputs_new(t->stages->interface, 1);
-    inputs_extract(one, t->inputs, input);
+    inputs_extract(one, t->inputs, finding->input);
     if (!check_batch(check, one, (struct examination){.ways = 1}))
         return false;
     bool finished = t->stages->limit.verdict == VERDICT_PASS;
     t->checked_against = finished ? "the oracle, for one input" : "nothing";
-    if (finished || oracle_facts(t->stages->reference)->freedoms)
+    if (finished || (oracle_facts(t->stages->reference)->freedoms && finding->difference.in_output))
         return true;
     report_verdict(check->result, VERDICT_INCONCLUSIVE,
                    "at the timed size the machine code and the compiled reference differ, and the oracle "
@@ -161,7 +165,6 @@ static bool settle_difference(struct timing *t, uint32_t input) {
 
 static bool run_round(struct timing *t, bool counts) {
     struct problem problem;
-    struct difference difference;
     if (!draw_inputs(t, t->given, &problem))
         return check_give_up(t->check, &problem);
     bool by_oracle = strcmp(t->checked_against, "the oracle") == 0;
@@ -185,11 +188,10 @@ static bool run_round(struct timing *t, bool counts) {
     struct finding finding = {STAGE_CODEGEN,
                               .comparison = comparison_of(t, expected ? expected : &t->reference->evaluation,
                                                           &t->stages->executable->evaluation)};
-    finding.input = compare_batch(&finding.comparison, 0, &difference);
-    finding.difference = difference;
+    finding.input = compare_batch(&finding.comparison, 0, &finding.difference);
     if (finding.input == NO_INPUT)
         return true;
-    return expected ? check_fail(t->check, &finding) : settle_difference(t, finding.input);
+    return expected ? check_fail(t->check, &finding) : settle_difference(t, &finding);
 }
 
 static int by_value(const void *left, const void *right) {
@@ -324,9 +326,10 @@ bool check_timing(struct check *check, struct executable *reference) {
                         value->string);
             return check_give_up(check, &problem);
         }
-    if (!choose_style(&t, &problem))
+    if (!(t.styled = choose_style(&t, &problem)))
         return check_give_up(check, &problem);
     struct baseline baseline = job_await_timing(check->job);
+    job_keep_result(check->job, NULL);
     /* The first round only warms the caches. */
     int64_t started = g_get_monotonic_time();
     for (int round = 0; round < ROUNDS || (own->len < FEWEST_SAMPLES && round < 4 * FEWEST_SAMPLES);

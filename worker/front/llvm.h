@@ -17,3 +17,6 @@ LLVMValueRef front_llvm_build(const struct front_order *order, struct problem *p
 
 /* A verified module without debug information, which the context owns; or NULL. */
 LLVMModuleRef front_llvm_parse(const struct front_order *order, struct problem *problem);
+
+/* The module as it is written, unverified; or NULL and a message for LLVMDisposeMessage. */
+LLVMModuleRef front_parse_text(LLVMContextRef context, const char *text, const char *name, char **message);

@@ -107,7 +107,7 @@ static void leave_debug_information_unchecked(void) {
     done = true;
 }
 
-static LLVMModuleRef parse_text(LLVMContextRef context, const char *text, const char *name, char **message) {
+LLVMModuleRef front_parse_text(LLVMContextRef context, const char *text, const char *name, char **message) {
     LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(text, strlen(text), name, true);
     LLVMModuleRef module = NULL;
 #if ASSAY_LLVM >= 22
@@ -123,7 +123,7 @@ LLVMModuleRef front_llvm_parse(const struct front_order *order, struct problem *
     leave_debug_information_unchecked();
     g_autofree char *text = with_target_layout(order);
     char *message = NULL;
-    LLVMModuleRef module = parse_text(order->context, text, order->role, &message);
+    LLVMModuleRef module = front_parse_text(order->context, text, order->role, &message);
     if (!module) {
         explain_parse_error(order, text, message, problem);
         LLVMDisposeMessage(message);

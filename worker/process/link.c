@@ -24,7 +24,10 @@ void job_enter_phase(const struct job *job, enum phase phase) {
 }
 
 void job_keep_result(const struct job *job, const cJSON *result) {
-    tell_json(job, LINK_KEPT, result);
+    if (result)
+        tell_json(job, LINK_KEPT, result);
+    else
+        tell(job, LINK_KEPT, NULL, 0, NULL, 0);
 }
 
 void job_give_up_after(const struct job *job, int64_t microseconds) {
@@ -38,6 +41,14 @@ static bool ask(const struct job *job, enum link_frame type, struct frame *answe
 char *job_take_log(const struct job *job) {
     struct frame frame;
     return ask(job, LINK_LOG, &frame) ? frame.payload : g_strdup("");
+}
+
+const char *job_take_stocked(const struct job *job, const char *name, size_t *length) {
+    struct frame frame;
+    bool answered = tell(job, LINK_STOCKED, name, strlen(name), NULL, 0) &&
+                    frame_read(job->link->supervisor, UINT32_MAX, &frame);
+    *length = answered ? frame.length : 0;
+    return answered ? arena_adopt(job->arena, frame.payload, g_free) : "";
 }
 
 struct baseline job_await_timing(const struct job *job) {

@@ -18,8 +18,9 @@ enum link_frame {
     LINK_ORDER = 100, /* struct link_order, then the request's text */
     LINK_PHASE,       /* uint32_t */
     LINK_ARTIFACT,    /* name, NUL, bytes */
-    LINK_KEPT,        /* JSON */
+    LINK_KEPT,        /* JSON, or nothing to take it back */
     LINK_LOG,         /* empty; the supervisor answers with another, holding the log */
+    LINK_STOCKED,     /* a name; the supervisor answers with another, holding that artifact */
     LINK_DEADLINE,    /* int64_t microseconds */
     LINK_RESULT,      /* JSON */
     LINK_TIMING, /* empty; the supervisor answers with another, holding a FRAME_BASELINE's payload or nothing

@@ -3,6 +3,7 @@
 #include "common/json.h"
 #include "worker/process/death.h"
 #include "worker/process/spawn.h"
+#include "worker/process/stock.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -37,7 +38,9 @@ struct watch {
     struct crew crew;
     struct death death;
     GString *log;
-    char *result; /* the final result, or the last one kept */
+    GHashTable *shelf; /* of the stocked kernel that the job may use, or NULL */
+    bool fills_shelf;  /* the request is the supervisor's own */
+    char *result;      /* the final result, or the last one kept */
     bool over, answered, awaits_timing, wants_log;
     int64_t phase_began, compile_time;
     int64_t own_deadline; /* that the job asked for, or 0 */
@@ -84,12 +87,12 @@ static bool cap_memory(struct watch *watch) {
 }
 
 /* Tries twice, since a process that waited for work may have been killed meanwhile. */
-static bool dispatch(struct watch *watch, int target) {
+static bool dispatch(struct watch *watch, const char *text, size_t length, int target) {
     const struct task *task = watch->task;
     struct link_order order = {task->order, target};
     for (int attempt = 0; attempt < 2 && crew_take(&watch->crew); attempt++) {
-        if (cap_memory(watch) && frame_write(watch->crew.link, (enum frame_type)LINK_ORDER, &order,
-                                             sizeof order, task->text, task->length))
+        if (cap_memory(watch) &&
+            frame_write(watch->crew.link, (enum frame_type)LINK_ORDER, &order, sizeof order, text, length))
             return true;
         crew_dismiss(&watch->crew);
     }
@@ -154,6 +157,26 @@ static bool hand_over_log(struct watch *watch) {
     return watch->wants_log;
 }
 
+static bool take_artifact(struct watch *watch, const struct frame *frame) {
+    size_t head = strlen(frame->payload) + 1;
+    if (head > frame->length)
+        return false;
+    if (watch->fills_shelf)
+        g_hash_table_insert(watch->shelf, g_strdup(frame->payload),
+                            g_bytes_new(frame->payload + head, frame->length - head));
+    else
+        tell_server(watch->task, FRAME_ARTIFACT, watch->target, strlen(watch->target) + 1, frame->payload,
+                    frame->length);
+    return true;
+}
+
+static bool hand_over_stocked(struct watch *watch, const char *name) {
+    GBytes *bytes = watch->shelf ? g_hash_table_lookup(watch->shelf, name) : NULL;
+    gsize length = 0;
+    const void *data = bytes && !watch->fills_shelf ? g_bytes_get_data(bytes, &length) : NULL;
+    return frame_write(watch->crew.link, (enum frame_type)LINK_STOCKED, data, length, NULL, 0);
+}
+
 static bool take_frame(struct watch *watch, const struct frame *frame) {
     uint32_t phase = 0;
     int64_t allowed = 0;
@@ -163,13 +186,13 @@ static bool take_frame(struct watch *watch, const struct frame *frame) {
         enter_phase(watch, MIN(phase, PHASE_CHECK));
         return true;
     case LINK_ARTIFACT:
-        if (strlen(frame->payload) == frame->length)
-            return false;
-        tell_server(watch->task, FRAME_ARTIFACT, watch->target, strlen(watch->target) + 1, frame->payload,
-                    frame->length);
-        return true;
+        return take_artifact(watch, frame);
+    case LINK_STOCKED:
+        return hand_over_stocked(watch, frame->payload);
     case LINK_KEPT:
-        return keep_result(watch, frame);
+        if (!frame->length)
+            g_clear_pointer(&watch->result, g_free);
+        return !frame->length || keep_result(watch, frame);
     case LINK_DEADLINE:
         memcpy(&allowed, frame->payload, MIN(frame->length, sizeof allowed));
         watch->own_deadline =
@@ -272,16 +295,40 @@ static void answer(struct watch *watch) {
     tell_server(watch->task, FRAME_RESULT, watch->result, strlen(watch->result), NULL, 0);
 }
 
-static void run_target(struct task *task, const struct request *request, int index) {
-    g_autoptr(GString) log = g_string_new(NULL);
-    struct watch watch = {.task = task,
-                          .target = request->targets[index],
+static struct watch watch_new(struct task *task, const char *target, GString *log, GHashTable *shelf) {
+    return (struct watch){.task = task,
+                          .target = target,
                           .death = {.phase = PHASE_CHECK},
                           .log = log,
+                          .shelf = shelf,
                           .phase_began = g_get_monotonic_time()};
+}
+
+/* If compiling fails, the shelf stays empty, and the job meets the failure for itself. */
+static GHashTable *filled_shelf(struct task *task, const struct request *request, const char *target) {
+    g_autofree char *order = stock_order(request, target);
+    g_autoptr(GString) log = g_string_new(NULL);
+    struct watch watch = watch_new(task, target, log, stock_shelf(order));
+    watch.fills_shelf = !g_hash_table_size(watch.shelf);
+    if (watch.fills_shelf && dispatch(&watch, order, strlen(order), 0)) {
+        crews_prepare();
+        follow(&watch);
+        crew_dismiss(&watch.crew);
+    }
+    if (!g_hash_table_contains(watch.shelf, "kernel.o"))
+        g_hash_table_remove_all(watch.shelf);
+    g_free(watch.result);
+    return watch.shelf;
+}
+
+static void run_target(struct task *task, const struct request *request, int index) {
+    g_autoptr(GString) log = g_string_new(NULL);
+    const char *target = request->targets[index];
+    struct watch watch =
+        watch_new(task, target, log, stock_serves(request) ? filled_shelf(task, request, target) : NULL);
     if (watch.phase_began >= task->deadline) {
         watch.death.cause = CAUSE_JOB_SECONDS;
-    } else if (dispatch(&watch, index)) {
+    } else if (dispatch(&watch, task->text, task->length, index)) {
         crews_prepare();
         follow(&watch);
     } else {

@@ -17,6 +17,7 @@ static const struct field_option {
     {"args", "args", FORM_JSON, "JSON", "Ranges of scalars, and types and sizes of buffers"},
     {"passes", "passes", FORM_TEXT, "PIPELINE", "An opt pipeline (default<O3>)"},
     {"lowering", "lowerings", FORM_TEXTS, "NAME", "One of Assay's own rewrites; may be repeated"},
+    {"reference-json", "reference", FORM_JSON, "JSON", "A reference of another kind, such as a decode plan"},
     {"trials", "trials", FORM_JSON, "N", "How many inputs to generate"},
     {"seed", "seed", FORM_TEXT, "N", "The same seed gives the same inputs"},
     {"case", "cases", FORM_JSONS, "JSON", "A given input, as {\"args\": ...}; may be repeated"},
