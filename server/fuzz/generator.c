@@ -63,7 +63,7 @@ static void write_branch(struct writer *w, int depth) {
 
 static void write_switch(struct writer *w, int depth) {
     const char *labels[4];
-    /* Known fault: amdgpu-switch-shared-arms. */
+    /* Known fault: amdgpu-switch-phi, which shared arms make far likelier. */
     uint32_t count = one_in(w, 2) ? 3 : 4, cases = count - 1 + (w->on_cpu ? below(w, 4) : 0);
     for (uint32_t arm = 0; arm < count; arm++)
         labels[arm] = new_name(w, "case");

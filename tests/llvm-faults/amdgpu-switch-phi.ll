@@ -1,5 +1,5 @@
 ; LLVM 22 on amdgpu:gfx1100
-; Where several cases share an arm, the phi takes the wrong value: for a key of 3 it gives %b, and the
+; The phi after a switch takes the wrong value: for a key of 3 it gives %b, and the
 ; machine code has no move of %c at all.
 define <4 x i16> @kernel(i32 %key, <4 x i16> %a, <4 x i16> %c, <4 x i16> %b) {
   switch i32 %key, label %other [
