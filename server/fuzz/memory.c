@@ -74,8 +74,9 @@ static void write_move(struct writer *w, const char *region) {
 
 static void write_load_or_store(struct writer *w, const char *region, bool stores) {
     struct type type = any_type(w);
-    /* Bits past the end of a value would be left unspecified. */
-    if (type.bits * type.lanes % 8 || type.bits * type.lanes > REGION_BYTES / 2 * 8)
+    /* Bits past the end of a value would be left unspecified, and a GPU cannot store lanes of one bit. */
+    if (type.bits * type.lanes % 8 || (type.bits == 1 && !w->on_cpu) ||
+        type.bits * type.lanes > REGION_BYTES / 2 * 8)
         type = integer_type(8U << below(w, 4), 1);
     uint32_t align = 1U << below(w, 5);
     const char *place = any_place(w, region, align), *name = type_text(w, type);

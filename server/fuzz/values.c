@@ -208,7 +208,8 @@ static struct value change_lanes(struct writer *w, struct value from, uint32_t l
     uint32_t total = type.bits * type.lanes;
     if (type.lanes == lanes)
         return from;
-    if (total % lanes == 0 && total / lanes <= 64 && one_in(w, 2))
+    /* With AVX-512, the back end cannot cast a half's bits to lanes of one bit. */
+    if (total % lanes == 0 && total / lanes <= 64 && one_in(w, 2) && (total != 16 || lanes != 16))
         return cast(w, "bitcast", as_integer(w, from), integer_type(total / lanes, lanes));
     if (lanes == 1 && (type.kind != SCALAR_INT || one_in(w, 3)))
         text = write_value(w, "extractelement %s %s, i32 %u", name, text, below(w, type.lanes));
