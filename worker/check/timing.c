@@ -13,7 +13,8 @@ enum {
     ROUNDS = 3,
     ORACLE_STEPS = 1 << 18, /* past this the compiled reference checks the outputs */
     SLOW_MICROSECONDS = 2000000,
-    FIRST_PAIRS = 12, /* of rounds against a baseline; the rest only if it may be faster */
+    PATIENT_MICROSECONDS = 8000000, /* for a size that was asked for */
+    FIRST_PAIRS = 12,               /* of rounds against a baseline; the rest only if it may be faster */
     MOST_PAIRS = 48,
 };
 
@@ -334,7 +335,8 @@ bool check_timing(struct check *check, struct executable *reference) {
     int64_t started = g_get_monotonic_time();
     for (int round = 0; round < ROUNDS || (own->len < FEWEST_SAMPLES && round < 4 * FEWEST_SAMPLES);
          round++) {
-        if (own->len && g_get_monotonic_time() - started > SLOW_MICROSECONDS)
+        int64_t allowed = t.given && own->len < FEWEST_SAMPLES ? PATIENT_MICROSECONDS : SLOW_MICROSECONDS;
+        if (own->len && g_get_monotonic_time() - started > allowed)
             break;
         if (!run_round(&t, round > 0))
             return false;

@@ -8,8 +8,8 @@
 
 enum {
     /* A reduction has few work-items, so each needs this many bytes under way to keep a GPU's memory busy. */
-    BYTES_UNDER_WAY = 128,
-    MOST_UNROLLED = 8,
+    BYTES_UNDER_WAY = 256,
+    MOST_UNROLLED = 16,
     MOST_GPU_ACCUMULATOR_BITS = 128,
     LONG_VECTOR = 64, /* on a CPU, what is left after vectors this long goes through shorter ones */
 };
