@@ -1,6 +1,7 @@
 /* Names the pass that made the IR wrong. The passes run once more, printing the module after each that
  * changes it, and the oracle halves that list on the counterexample. */
 #include "worker/check/check.h"
+#include "worker/check/report.h"
 #include "worker/ir.h"
 #include "worker/oracle/program.h"
 
@@ -92,4 +93,32 @@ void check_blame_pass(struct check *check, LLVMValueRef unoptimized) {
     }
     if (before_evaluated)
         name_pass(check, dumps->pdata[right], dumps->pdata[wrong]);
+}
+
+void check_rehearse_passes(const struct check *check, LLVMValueRef kernel) {
+    const char *passes = check->job->request->passes;
+    if (!*passes || g_pattern_match_simple("default<O?>", passes))
+        return;
+    LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(kernel));
+    LLVMModuleRef module = LLVMModuleCreateWithNameInContext("", context);
+    LLVMSetTarget(module, LLVMGetTarget(LLVMGetGlobalParent(kernel)));
+    LLVMSetModuleDataLayout(module, check->stages.target->data);
+    LLVMValueRef empty = LLVMAddFunction(module, ir_name(kernel),
+                                         LLVMFunctionType(LLVMVoidTypeInContext(context), NULL, 0, false));
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+    LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(context, empty, ""));
+    LLVMBuildRetVoid(builder);
+    LLVMDisposeBuilder(builder);
+    cJSON *crashed = cJSON_Duplicate(check->result, true);
+    report_verdict(
+        crashed, VERDICT_UNSUPPORTED,
+        "/passes: LLVM crashes or meets a limit with these even on an empty function, so that says "
+        "nothing about the kernel; a pass may need another before it, or another target");
+    job_keep_result(check->job, crashed);
+    cJSON_Delete(crashed);
+    struct problem told_again_by_the_real_run;
+    target_optimize(check->stages.target, module, passes, &told_again_by_the_real_run);
+    job_keep_result(check->job, NULL);
+    g_free(job_take_log(check->job));
+    LLVMDisposeModule(module);
 }

@@ -90,10 +90,31 @@ static struct scalar_type element_type(LLVMTargetDataRef data, LLVMTypeRef type)
     return fills ? element : byte_type;
 }
 
+bool interface_float_at(const struct interface *interface, int buffer, uint64_t byte,
+                        struct scalar_type *type) {
+    LLVMTypeRef part = interface->plans[buffer].mixed;
+    for (uint64_t offset = byte; part && offset < LLVMABISizeOfType(interface->data, part);) {
+        LLVMTypeKind kind = LLVMGetTypeKind(part);
+        if (kind == LLVMStructTypeKind) {
+            unsigned field = LLVMElementAtOffset(interface->data, part, offset);
+            offset -= LLVMOffsetOfElement(interface->data, part, field);
+            part = LLVMStructGetTypeAtIndex(part, field);
+        } else if (kind == LLVMArrayTypeKind || kind == LLVMVectorTypeKind) {
+            part = LLVMGetElementType(part);
+            offset %= LLVMABISizeOfType(interface->data, part);
+        } else {
+            *type = element_type(interface->data, part);
+            return scalar_is_float(*type) && (byte - offset) * 8 % type->bits == 0;
+        }
+    }
+    return false;
+}
+
 static void size_by_type(struct interface *interface, int index, LLVMTargetDataRef data, LLVMTypeRef type) {
     struct buffer *buffer = &interface->signature.buffers[index];
     buffer->element = element_type(data, type);
     buffer->align = MAX(buffer->align, LLVMABIAlignmentOfType(data, type));
+    interface->plans[index].mixed = buffer->element.bits == 8 ? type : NULL;
     interface->plans[index].count.fixed = LLVMABISizeOfType(data, type) * 8 / buffer->element.bits;
 }
 
@@ -104,6 +125,7 @@ static bool apply_spec(struct interface *interface, int index, const struct arg_
     if (spec && spec->has_type) {
         plan->count.fixed = plan->count.fixed * buffer->element.bits / spec->type.bits;
         buffer->element = spec->type;
+        plan->mixed = NULL;
     }
     if (buffer->element.bits > interface->limits->integer_bits)
         return problem_set(problem, VERDICT_ERROR,
@@ -250,10 +272,8 @@ static uint64_t find_most_bytes(struct interface *interface) {
     for (unsigned ends = 0; ends < 1U << MIN(sizes, MOST_SIZES_COMBINED); ends++) {
         for (uint32_t leaf = 0, size = 0; leaf < inputs->count; leaf++)
             if (interface->sizes[leaf])
-                *batch_word(&corner->batch, &inputs->leaves[leaf], 0) = domain_narrow_value(
-                    interface->domains[leaf], ends >> size++ % MOST_SIZES_COMBINED & 1
-                                                  ? mpz_get_ui(interface->domains[leaf]->last)
-                                                  : 0);
+                *batch_word(&corner->batch, &inputs->leaves[leaf], 0) =
+                    domain_narrow_end(interface->domains[leaf], ends >> size++ % MOST_SIZES_COMBINED & 1);
         for (int i = 0; i < interface->signature.buffer_count; i++) {
             struct buffer *buffer = &interface->signature.buffers[i];
             buffer->most_bytes = MAX(buffer->most_bytes, interface_bytes(interface, i, &corner->batch, 0));
@@ -269,10 +289,9 @@ bool interface_bound_sizes(struct interface *interface, struct problem *problem)
     bool *open = ARENA_NEW(interface->arena, bool, count);
     for (uint32_t leaf = 0; leaf < count; leaf++) {
         const struct domain *domain = interface->domains[leaf];
-        /* Unbounded, or bounded only by a multiple or a sign. */
-        open[leaf] = interface->sizes[leaf] && !domain->values && !mpz_sgn(domain->low) &&
-                     domain->type.bits > 8 &&
-                     mpz_get_ui(domain->last) >= low_bits(domain->type.bits - 1) / mpz_get_ui(domain->step);
+        /* Bounded only by its type, or by the sort of `range` attribute that says it is positive. */
+        open[leaf] = interface->sizes[leaf] && !domain->stated && !domain->is_signed &&
+                     mpz_get_ui(domain->last) >= (INT16_MAX - 1) / mpz_get_ui(domain->step);
         interface->sizes_assumed |= open[leaf];
     }
     for (size_t i = 0; interface->sizes_assumed && i < G_N_ELEMENTS(assumed_ends); i++) {

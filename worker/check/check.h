@@ -45,6 +45,9 @@ bool check_batch(struct check *check, const struct inputs *inputs, struct examin
 /* Confirms and shrinks a finding, and makes it the result. Always false. */
 bool check_fail(struct check *check, const struct finding *finding);
 
+/* Runs the passes on an empty function. If that crashes the job, its verdict is `unsupported`. */
+void check_rehearse_passes(const struct check *check, LLVMValueRef kernel);
+
 /* For a failure at stage optimizer. It changes how LLVM prints, so it is the last thing that a job does. */
 void check_blame_pass(struct check *check, LLVMValueRef unoptimized);
 

@@ -4,11 +4,6 @@ static const struct signature *signature_of(const struct inputs *inputs) {
     return &inputs->interface->signature;
 }
 
-static bool is_compared(const struct inputs *inputs, int buffer) {
-    enum access access = signature_of(inputs)->buffers[buffer].access;
-    return access == ACCESS_OUT || access == ACCESS_INOUT;
-}
-
 static uint8_t *row_of(const struct evaluation *evaluation, int buffer, enum plane plane, uint32_t input) {
     const struct storage *storage = &evaluation->buffers[buffer];
     return storage->planes[plane] ? storage->planes[plane] + input * storage->stride : NULL;
@@ -66,6 +61,11 @@ double output_allowance(const struct comparison *c, struct output output, uint32
            c->tolerance->rel * fabs(value);
 }
 
+/* Past a power of two the ULP doubles, so a count of the floats in between can be the smaller measure. */
+static bool within_places(const struct float_format *format, uint64_t a, uint64_t b, double places) {
+    return !((a ^ b) & format->sign) && (double)(MAX(a, b) - MIN(a, b)) <= places;
+}
+
 static bool float_matches(const struct comparison *c, struct output output, uint32_t input, uint64_t got) {
     const struct float_format *format = float_format_of(output.type);
     uint64_t want = expected_word(c, output, input, PLANE_DATA),
@@ -80,8 +80,11 @@ static bool float_matches(const struct comparison *c, struct output output, uint
             return true; /* some value that it allows may be near enough */
         want = (want & ~unknown) | (got & unknown);
     }
-    return fabs(float_to_double(format, got) - float_to_double(format, want)) <=
-           output_allowance(c, output, input);
+    double wanted = float_to_double(format, want), given = float_to_double(format, got);
+    if (!isfinite(wanted) || !isfinite(given))
+        return wanted == given;
+    return fabs(given - wanted) <= output_allowance(c, output, input) ||
+           within_places(format, want, got, c->tolerance->ulp);
 }
 
 static bool output_differs(const struct comparison *c, struct output output, uint32_t input,
@@ -122,6 +125,14 @@ static bool hidden_floats_differ(const struct comparison *c, int buffer, uint32_
     return false;
 }
 
+/* A tolerance is for floats, so a byte that lies in a struct's float is compared as part of that. */
+static struct output element_at(const struct comparison *c, int buffer, uint64_t index) {
+    struct scalar_type field;
+    if (c->tolerance->given && interface_float_at(c->inputs->interface, buffer, index, &field))
+        return (struct output){buffer, index * 8 / field.bits, field};
+    return (struct output){buffer, index, signature_of(c->inputs)->buffers[buffer].element};
+}
+
 /* Only the elements in words that are not plainly equal get a closer look. */
 static bool buffer_differs(const struct comparison *c, int buffer, uint32_t input,
                            struct difference *difference) {
@@ -139,7 +150,7 @@ static bool buffer_differs(const struct comparison *c, int buffer, uint32_t inpu
                            ~word_at(free_bits, offset) & low_bits(8 * MIN(8, size - offset));
         for (uint64_t index = offset * 8 / type.bits;
              suspect && index < count && index * type.bits < offset * 8 + 64; index++)
-            if (output_differs(c, (struct output){buffer, index, type}, input, difference))
+            if (output_differs(c, element_at(c, buffer, index), input, difference))
                 return true;
     }
     for (uint64_t bit = count * type.bits; bit < size * 8; bit++)
@@ -183,7 +194,7 @@ static bool input_differs(const struct comparison *c, uint32_t input, bool suspe
                            difference))
             return true;
     for (int buffer = 0; buffer < signature->buffer_count; buffer++)
-        if (is_compared(c->inputs, buffer) && buffer_differs(c, buffer, input, difference))
+        if (interface_compares(c->inputs->interface, buffer) && buffer_differs(c, buffer, input, difference))
             return true;
     return false;
 }
@@ -204,16 +215,41 @@ uint32_t compare_batch(const struct comparison *c, uint32_t first, struct differ
     return NO_INPUT;
 }
 
-static bool buffer_says_something(const struct comparison *c, int buffer, uint32_t input) {
+/* In rising order. Bytes that the reference left alone say nothing of floats that it could not bound. */
+enum saying { SAYS_NOTHING, SAYS_UNCHANGED, SAYS_UNBOUNDED, SAYS_SOMETHING };
+
+static enum saying buffer_says(const struct comparison *c, int buffer, uint32_t input, bool inexact) {
     const struct storage *storage = &c->expected->buffers[buffer];
-    const uint8_t *unknown = row_of(c->expected, buffer, PLANE_UNKNOWN, input),
+    const uint8_t *data = row_of(c->expected, buffer, PLANE_DATA, input),
+                  *before = batch_row(&c->inputs->batch, buffer, input),
+                  *unknown = row_of(c->expected, buffer, PLANE_UNKNOWN, input),
                   *poison = row_of(c->expected, buffer, PLANE_POISON, input);
-    for (size_t offset = 0; offset < c->inputs->batch.buffers[buffer].sizes[input]; offset++)
-        if (((unknown ? unknown[offset] : 0) | (poison ? poison[offset] : 0)) != 0xff ||
-            (storage->slacks && storage->slacks[(input * storage->stride + offset) / 2].kind &&
-             !(poison && poison[offset])))
-            return true;
-    return false;
+    enum saying most = SAYS_NOTHING;
+    for (size_t offset = 0; offset < c->inputs->batch.buffers[buffer].sizes[input]; offset++) {
+        uint8_t dead = poison ? poison[offset] : 0, open = dead | (unknown ? unknown[offset] : 0);
+        if ((open != 0xff && (!inexact || data[offset] != before[offset])) ||
+            (storage->slacks && storage->slacks[(input * storage->stride + offset) / 2].kind && !dead))
+            return SAYS_SOMETHING;
+        most = MAX(most, open != 0xff ? SAYS_UNCHANGED : dead || !inexact ? SAYS_NOTHING : SAYS_UNBOUNDED);
+    }
+    return most;
+}
+
+/* For an input whose returned value says nothing. */
+static bool buffers_say_something(const struct comparison *c, uint32_t input, bool inexact) {
+    const struct signature *signature = signature_of(c->inputs);
+    enum saying most = SAYS_NOTHING;
+    for (uint32_t leaf = 0; inexact && leaf < signature->returns.count; leaf++)
+        if (!expected_word(c, (struct output){-1, leaf, signature->returns.leaves[leaf].type}, input,
+                           PLANE_POISON))
+            most = SAYS_UNBOUNDED;
+    for (int buffer = 0; buffer < signature->buffer_count && most != SAYS_SOMETHING; buffer++) {
+        enum saying saying = interface_compares(c->inputs->interface, buffer)
+                                 ? buffer_says(c, buffer, input, inexact)
+                                 : SAYS_NOTHING;
+        most = MAX(most, saying);
+    }
+    return most == SAYS_SOMETHING || most == SAYS_UNCHANGED;
 }
 
 VECTORISED static void find_leaf_evidence(const struct comparison *c, uint32_t index,
@@ -230,17 +266,16 @@ VECTORISED static void find_leaf_evidence(const struct comparison *c, uint32_t i
         compared[input] |= slacks[input].kind && !(poison && poison[input]);
 }
 
-void compare_find_evidence(const struct comparison *c, uint8_t *restrict compared) {
+void compare_find_evidence(const struct comparison *c, bool inexact, uint8_t *restrict compared) {
     const struct signature *signature = signature_of(c->inputs);
     const uint8_t *endings = c->expected->outcome.endings;
     const size_t count = c->inputs->batch.count;
     memset(compared, 0, count);
     for (uint32_t leaf = 0; leaf < signature->returns.count && memchr(compared, 0, count); leaf++)
         find_leaf_evidence(c, leaf, compared);
-    for (int buffer = 0; buffer < signature->buffer_count; buffer++)
-        for (uint32_t input = 0; is_compared(c->inputs, buffer) && input < count; input++)
-            compared[input] = compared[input] ||
-                              (endings[input] == ENDED_NORMALLY && buffer_says_something(c, buffer, input));
+    for (uint32_t input = 0; signature->buffer_count && input < count; input++)
+        compared[input] =
+            compared[input] || (endings[input] == ENDED_NORMALLY && buffers_say_something(c, input, inexact));
     for (size_t input = 0; input < count; input++)
         compared[input] &= endings[input] == ENDED_NORMALLY;
 }
@@ -258,8 +293,8 @@ enum zeros compare_zeros(const struct comparison *c, uint32_t input) {
     const struct signature *signature = signature_of(c->inputs);
     enum zeros strongest = ZEROS_BESIDE_THE_POINT;
     for (int buffer = -1; buffer < signature->buffer_count; buffer++) {
-        if (buffer >= 0 &&
-            (!is_compared(c->inputs, buffer) || !scalar_is_float(signature->buffers[buffer].element)))
+        if (buffer >= 0 && (!interface_compares(c->inputs->interface, buffer) ||
+                            !scalar_is_float(signature->buffers[buffer].element)))
             continue;
         uint64_t count = buffer < 0 ? signature->returns.count
                                     : interface_count(c->inputs->interface, buffer, &c->inputs->batch, input);
@@ -283,9 +318,10 @@ uint64_t compare_digest(const struct inputs *inputs, const struct evaluation *ev
     uint64_t hash = evaluation->outcome.endings[input];
     for (int buffer = -1;
          evaluation->outcome.endings[input] == ENDED_NORMALLY && buffer < signature->buffer_count; buffer++) {
-        uint64_t count = buffer < 0                    ? signature->returns.count
-                         : is_compared(inputs, buffer) ? inputs->batch.buffers[buffer].sizes[input]
-                                                       : 0;
+        uint64_t count = buffer < 0 ? signature->returns.count
+                         : interface_compares(inputs->interface, buffer)
+                             ? inputs->batch.buffers[buffer].sizes[input]
+                             : 0;
         for (uint64_t index = 0; index < count; index++) {
             struct output output = {buffer, index,
                                     buffer < 0 ? signature->returns.leaves[index].type

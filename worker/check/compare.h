@@ -36,8 +36,9 @@ void output_read(const struct inputs *inputs, const struct evaluation *evaluatio
 /* How far from the expected number a float may be. */
 double output_allowance(const struct comparison *comparison, struct output output, uint32_t input);
 
-/* Sets `compared[i]` for each input that the reference defines and says something about. */
-void compare_find_evidence(const struct comparison *comparison, uint8_t *compared);
+/* Sets `compared[i]` for each input that the reference defines and says something about.
+ * `inexact` is whether its floats have error bounds. */
+void compare_find_evidence(const struct comparison *comparison, bool inexact, uint8_t *compared);
 
 /* What a bound or a tolerance makes of an all-zero result for this input. */
 enum zeros { ZEROS_BESIDE_THE_POINT, ZEROS_WOULD_PASS, ZEROS_WOULD_FAIL };

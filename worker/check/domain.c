@@ -78,6 +78,7 @@ static void keep_multiples(struct domain *domain, uint64_t multiple) {
 bool domain_restrict(struct arena *arena, struct domain *domain, const struct arg_spec *spec,
                      struct problem *problem) {
     const char *path = arena_printf(arena, "/args/%s", spec->key);
+    domain->stated = spec->fill || spec->values || spec->low;
     if (spec->fill)
         return set_values(arena, domain, spec->fill, 1, path, problem);
     if (spec->values)
@@ -115,6 +116,16 @@ uint64_t domain_narrow_value(const struct domain *domain, uint64_t index) {
         return mpz_get_ui(domain->values[index]);
     return bits_of(domain->type,
                    (narrow_low(domain) + index * mpz_get_ui(domain->step)) & low_bits(domain->type.bits));
+}
+
+uint64_t domain_narrow_end(const struct domain *domain, bool greatest) {
+    uint64_t last = mpz_get_ui(domain->last), end = domain_narrow_value(domain, greatest ? last : 0);
+    uint64_t sign = domain->is_signed ? UINT64_C(1) << (domain->type.bits - 1) : 0;
+    for (uint64_t i = 0; domain->values && i <= last; i++) {
+        uint64_t value = domain_narrow_value(domain, i);
+        end = ((value ^ sign) > (end ^ sign)) == greatest ? value : end;
+    }
+    return end;
 }
 
 bool domain_narrow_contains(const struct domain *domain, uint64_t value) {

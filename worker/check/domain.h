@@ -8,6 +8,7 @@ struct domain {
     struct scalar_type type;
     bool whole;     /* every value of the type */
     bool is_signed; /* its range starts below zero */
+    bool stated;    /* the request gave its range or its values */
     mpz_t low, step;
     mpz_t last; /* how many values there are, less one */
     mpz_t *values;
@@ -35,4 +36,5 @@ void domain_simplest(const struct domain *domain, mpz_t value);
 
 /* For types of up to 64 bits. */
 uint64_t domain_narrow_value(const struct domain *domain, uint64_t index);
+uint64_t domain_narrow_end(const struct domain *domain, bool greatest); /* of integers */
 bool domain_narrow_contains(const struct domain *domain, uint64_t value);

@@ -2,6 +2,7 @@
 #include "worker/check/check.h"
 #include "worker/check/report.h"
 #include "worker/check/shrink.h"
+#include "worker/oracle/program.h"
 
 enum { LAYOUTS_TRIED = 12, WAYS_FOR_BLAME = 16, LONG_RUN = 1 << 20 };
 
@@ -21,6 +22,20 @@ static bool depends_on_addresses(struct stages *stages, const struct inputs *one
     return false;
 }
 
+/* Where buffers lie is the caller's choice, so a kernel must be right with them where the oracle put them.
+ * That holds if the reference has no objects of its own. */
+static bool shares_addresses(const struct stages *stages, enum stage stage) {
+    if (stage != STAGE_KERNEL)
+        return false;
+    const struct program *reference = oracle_program(stages->reference),
+                         *kernel = oracle_program(stages->oracles[stage]);
+    bool shares = !reference->statics->len && !reference->facts.has_undef && !reference->is_kernel;
+    for (int i = 0; i < stages->interface->signature.buffer_count; i++)
+        shares &= reference->buffer_aligns[i] == kernel->buffer_aligns[i] &&
+                  !reference->buffer_is_narrow[i] && !kernel->buffer_is_narrow[i];
+    return shares;
+}
+
 bool check_fail(struct check *check, const struct finding *finding) {
     struct stages *stages = &check->stages;
     struct finding first = *finding, last;
@@ -37,20 +52,26 @@ bool check_fail(struct check *check, const struct finding *finding) {
     /* A smaller input that runs far longer is no improvement. */
     stages->step_limit = MIN(4 * steps + LONG_RUN / 16, (uint64_t)check->job->limits->steps);
     stages->limit.verdict = VERDICT_ERROR;
-    if (!own_fault && depends_on_addresses(stages, best)) {
+    bool by_address = !own_fault && depends_on_addresses(stages, best);
+    if (by_address && !shares_addresses(stages, first.stage)) {
         report_verdict(check->result, VERDICT_INCONCLUSIVE,
                        "the reference's result depends on where its objects lie in memory");
         return false;
     }
-    /* Each further try of machine code that hangs would cost its whole allowance. */
-    if (first.stage == STAGE_CODEGEN && first.difference.reason == REASON_HANG)
-        return false;
     job_keep_result(check->job, check->result);
-    shrink(stages, best, &first);
+    /* Each further try of machine code that hangs would cost its whole allowance, so only the IR is asked. */
+    struct executable *executable = stages->executable;
+    if (first.stage == STAGE_CODEGEN && first.difference.reason == REASON_HANG)
+        stages->executable = NULL;
+    else
+        shrink(stages, best, &first);
     const struct evaluation *expected = stages_run_reference(stages, best, 0);
     struct examination thorough = {.ways = steps > LONG_RUN ? ORACLE_WAYS : WAYS_FOR_BLAME};
     if (stages_examine(stages, best, expected, thorough, &last, &problem) == EXAMINED_WRONG)
-        report_finding(check->result, &last);
+        report_finding_with(check->result, &last, "",
+                            by_address ? ", with the buffers at the addresses that the oracle gave them"
+                                       : "");
+    stages->executable = executable;
     memcpy(stages->spent_ms, spent, sizeof spent);
     stages_spend(stages, SPENT_SHRINK, &since);
     return false;

@@ -5,10 +5,21 @@
 /* Inputs next to each other share a mood: one style for everything, one for each parameter, or none. */
 enum { MOOD_INPUTS = 32, FIRST_MOOD_INPUTS = 4, SHORT_BUFFER = 4 };
 
+/* The stride is a prime above that many, so it reaches each combination, and mixes small with large. */
+enum { MOST_SWEPT = 4225, SWEEP_STRIDE = 1000003 };
+
 struct ranked {
     uint64_t bytes;
     uint32_t input;
 };
+
+/* The other kinds name their own sizes. */
+static uint32_t count_size_combinations(const struct interface *interface) {
+    uint64_t product = !interface->generated[0];
+    for (uint32_t leaf = 0; leaf < interface->signature.inputs.count && product <= MOST_SWEPT; leaf++)
+        product *= interface->sizes[leaf] ? MIN(domain_size(interface->domains[leaf]), MOST_SWEPT + 1) : 1;
+    return product > 1 && product <= MOST_SWEPT ? product : 0;
+}
 
 struct generator *generator_new(const struct interface *interface, struct drawing *drawing,
                                 bool poison_inputs) {
@@ -20,6 +31,7 @@ struct generator *generator_new(const struct interface *interface, struct drawin
         generator->ahead = arena_adopt(arena, inputs_new(interface, inputs_capacity(interface)),
                                        (GDestroyNotify)inputs_free);
         generator->ranking = ARENA_NEW(arena, struct ranked, generator->ahead->batch.capacity);
+        generator->unswept = generator->size_combinations = count_size_combinations(interface);
     }
     return generator;
 }
@@ -235,6 +247,22 @@ bool generate_buffers(struct generator *generator, struct inputs *inputs, enum s
     return true;
 }
 
+/* Every other input takes the next sizes in turn, for the fault that needs one size and no other. */
+static void sweep_sizes(struct generator *generator, struct inputs *inputs) {
+    const struct interface *interface = generator->interface;
+    for (uint32_t input = 0; input < inputs->batch.count && generator->unswept; input += 2) {
+        uint64_t number = (uint64_t)--generator->unswept * SWEEP_STRIDE % generator->size_combinations;
+        for (uint32_t leaf = 0; leaf < interface->signature.inputs.count; leaf++) {
+            const struct domain *domain = interface->domains[leaf];
+            if (!interface->sizes[leaf])
+                continue;
+            *inputs_leaf(inputs, leaf, input).words =
+                domain_narrow_value(domain, number % domain_size(domain));
+            number /= domain_size(domain);
+        }
+    }
+}
+
 static int by_size(const void *left, const void *right) {
     const struct ranked *a = left, *b = right;
     return a->bytes != b->bytes ? (a->bytes > b->bytes) - (a->bytes < b->bytes)
@@ -255,9 +283,12 @@ bool generate_random(struct generator *generator, struct inputs *inputs, uint32_
         kinds_next_marks(generator, inputs, most))
         return generate_buffers(generator, inputs, STYLE_COUNT, STYLE_COUNT, problem);
     if (generator->handed_out == ahead->batch.count) {
+        bool is_first = !ahead->batch.count;
         ahead->batch.count = MIN(most, ahead->batch.capacity);
         generator->handed_out = 0;
         generate_scalars(generator, ahead, STYLE_COUNT, STYLE_COUNT);
+        if (!is_first)
+            sweep_sizes(generator, ahead);
         for (uint32_t i = 0; i < ahead->batch.count; i++)
             generator->ranking[i] =
                 (struct ranked){interface_total_bytes(generator->interface, &ahead->batch, i), i};

@@ -13,8 +13,9 @@ struct generator {
     struct inputs *ahead;
     struct ranked *ranking;
     uint32_t handed_out, marks_done;
-    uint64_t *digits;  /* of the next input of an enumeration, one for each leaf */
-    uint64_t contents; /* and the number of its buffers' contents */
+    uint32_t size_combinations, unswept; /* where they are few, each is tried; else 0 */
+    uint64_t *digits;                    /* of the next input of an enumeration, one for each leaf */
+    uint64_t contents;                   /* and the number of its buffers' contents */
     bool enumerated;
 };
 

@@ -22,6 +22,7 @@ struct buffer_plan {
     struct domain *domain;
     enum contents contents;
     const uint8_t *initial;
+    LLVMTypeRef mixed; /* the type that sized it, if its elements are only that type's bytes */
 };
 
 struct interface {
@@ -35,12 +36,19 @@ struct interface {
     struct launching *launching;        /* NULL without a GPU kernel */
     struct generated *const *generated; /* as in struct subject */
     GArray *marks;                      /* sizes that those kinds want tried */
+    LLVMTargetDataRef data;
     bool has_pointers;
     bool sizes_assumed; /* a size had no range, so Assay chose one */
 };
 
 struct interface *interface_build(const struct target *target, const struct subject *subject,
                                   struct problem *problem);
+
+/* Whether a buffer's final contents are among the outputs. */
+static inline bool interface_compares(const struct interface *interface, int buffer) {
+    enum access access = interface->signature.buffers[buffer].access;
+    return access == ACCESS_OUT || access == ACCESS_INOUT;
+}
 
 /* A parameter by either function's name for it, or by position; -1 if there is none. */
 int interface_find_parameter(const struct interface *interface, const char *name);
@@ -66,6 +74,10 @@ uint64_t interface_count(const struct interface *interface, int buffer, const st
 uint64_t interface_bytes(const struct interface *interface, int buffer, const struct batch *batch,
                          uint32_t input);
 uint64_t interface_total_bytes(const struct interface *interface, const struct batch *batch, uint32_t input);
+
+/* Whether this byte of a buffer lies in an aligned float of a mixed struct; if so, of which type. */
+bool interface_float_at(const struct interface *interface, int buffer, uint64_t byte,
+                        struct scalar_type *type);
 
 /* In buffers.c, for interface_build. */
 bool interface_add_pointer(struct interface *interface, const struct target *target, int parameter,

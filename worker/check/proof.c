@@ -62,6 +62,13 @@ static void say_not_proved(const struct prover *p, const char *why) {
     say(p, arena_printf(p->check->job->arena, "not proved: %s", why));
 }
 
+static void say_decided(const struct check *check) {
+    cJSON_DeleteItemFromObjectCaseSensitive(check->result, "timing");
+    cJSON_DeleteItemFromObjectCaseSensitive(check->result, "coverage");
+    set_member(check->result, "proof",
+               cJSON_CreateString("not proved: the solver found an input that decides the verdict"));
+}
+
 static void resume_budget(const struct prover *p) {
     say_not_proved(p, "the solver ran out of time");
     check_report_spent(p->check);
@@ -69,20 +76,42 @@ static void resume_budget(const struct prover *p) {
     job_give_up_after(p->check->job, MAX(p->deadline - g_get_monotonic_time(), 1));
 }
 
-/* Running the witness, and shrinking it if it fails, is not the solver's time. */
-static bool try_witness(struct prover *p, Z3_model witness) {
-    int64_t paused = g_get_monotonic_time();
-    job_give_up_after(p->check->job, 0);
-    if (!question_try(&p->question, witness)) {
-        cJSON_DeleteItemFromObjectCaseSensitive(p->check->result, "timing");
-        cJSON_DeleteItemFromObjectCaseSensitive(p->check->result, "coverage");
-        set_member(p->check->result, "proof",
-                   cJSON_CreateString("not proved: the solver found an input that decides the verdict"));
+/* An input that is too long for the reference says nothing, but one that only a later stage cannot finish
+ * may be its fault. */
+static bool run_witness(struct check *check, const struct inputs *one) {
+    struct stages *stages = &check->stages;
+    uint64_t left_out = check->tally.left_out, step_limit = stages->step_limit;
+    stages->limit.verdict = VERDICT_PASS;
+    if (!check_batch(check, one, (struct examination){.ways = 4 * ORACLE_WAYS}))
         return false;
+    stages->step_limit = step_limit;
+    return stages->limit.verdict == VERDICT_PASS || check->tally.left_out > left_out ||
+           check_give_up(check, &stages->limit);
+}
+
+/* Running the witness, and shrinking it if it fails, is not the solver's time. Meanwhile no verdict stands.
+ */
+static bool try_witness(struct prover *p, Z3_model witness, bool is_fault) {
+    struct check *check = p->check;
+    g_autoptr(inputs_t) one = inputs_new(check->stages.interface, 1);
+    cJSON *timing = cJSON_DetachItemFromObjectCaseSensitive(check->result, "timing");
+    struct problem problem;
+    int64_t paused = g_get_monotonic_time();
+    job_give_up_after(check->job, 0);
+    job_keep_result(check->job, NULL);
+    say_decided(check);
+    bool right = question_read(&p->question, witness, one, &problem) ? run_witness(check, one)
+                                                                     : check_give_up(check, &problem);
+    if (right) {
+        cJSON_AddItemToObject(check->result, "timing", g_steal_pointer(&timing));
+        p->deadline += g_get_monotonic_time() - paused;
+        resume_budget(p);
     }
-    p->deadline += g_get_monotonic_time() - paused;
-    resume_budget(p);
-    return true;
+    cJSON_Delete(timing);
+    if (!right || !is_fault || !question_refutes_choices(&p->question, one))
+        return right;
+    say_decided(check);
+    return false;
 }
 
 static bool has_untaken_way(const struct stages *stages) {
@@ -117,7 +146,7 @@ static bool steer(struct prover *p, int64_t until) {
             return true;
         asked = wanted.ast;
         p->steered++;
-        if (!try_witness(p, witness))
+        if (!try_witness(p, witness, false))
             return false;
     }
     return true;
@@ -137,7 +166,7 @@ static const char *shortfall(const struct question *q) {
         if (q->programs[i] && !s_is(q->behaviours[i].cut_off, 0))
             return "a loop does not unroll completely";
     }
-    return NULL;
+    return question_fits_oracle(q) ? NULL : "the solver's model of the reference disagrees with the oracle";
 }
 
 enum search { SEARCH_CLEAN, SEARCH_OPEN, SEARCH_ENDED };
@@ -151,7 +180,7 @@ static enum search search_for_fault(struct prover *p, const char **why) {
         *why = answer == ANSWER_UNKNOWN ? "the solver gave up"
                                         : "the stages differ within what the reference or the tolerance "
                                           "allows, or in a function that the solver does not know";
-        if (answer == ANSWER_SOMETIMES && !try_witness(p, witness))
+        if (answer == ANSWER_SOMETIMES && !try_witness(p, witness, true))
             return SEARCH_ENDED;
         if (answer != ANSWER_NEVER)
             return SEARCH_OPEN;

@@ -106,10 +106,6 @@ bool question_encode(struct question *q, bool exact_floats, struct problem *prob
     return true;
 }
 
-static struct symbol is_nan(const struct float_format *format, struct symbol bits) {
-    return s_with(P_UGT, s_with(P_AND, bits, format->sign - 1), format->exponent);
-}
-
 static struct symbol with_nans_chosen(const struct behaviour *reference, struct symbol x, uint64_t choice) {
     Z3_context z = smt_context();
     const Z3_ast *variables = (Z3_ast *)reference->nan_choices->data;
@@ -119,7 +115,7 @@ static struct symbol with_nans_chosen(const struct behaviour *reference, struct 
     return s_term(Z3_substitute(z, x.ast, reference->nan_choices->len, variables, values), x.width);
 }
 
-/* An output that is one NaN or another as the reference's choices go is free in its sign and payload. */
+/* An output that is one NaN or another as the reference's choices go is free in the bits that they change. */
 static struct symbol differs(const struct behaviour *reference, struct scalar_type type, struct symbol want,
                              struct symbol got) {
     struct symbol unequal = s_binary(P_NE, want, got);
@@ -128,10 +124,10 @@ static struct symbol differs(const struct behaviour *reference, struct scalar_ty
     const struct float_format *format = float_format_of(type);
     struct symbol one = with_nans_chosen(reference, want, 0),
                   other = with_nans_chosen(reference, want, ~UINT64_C(0));
-    struct symbol open = s_and(s_and(is_nan(format, one), is_nan(format, other)), s_binary(P_NE, one, other));
-    struct symbol loudness_fits =
-        s_or(s_slice(got, format->precision - 2, 1), s_not(s_slice(other, format->precision - 2, 1)));
-    return s_and(unequal, s_not(s_and(open, s_and(is_nan(format, got), loudness_fits))));
+    struct symbol all_nans =
+        s_and(s_and(s_is_nan(format, one), s_is_nan(format, other)), s_is_nan(format, got));
+    struct symbol strays = s_and(s_binary(P_XOR, got, one), s_binary(P_XOR, got, other));
+    return s_and(unequal, s_not(s_and(all_nans, s_with(P_EQ, strays, 0))));
 }
 
 static struct symbol join_bytes(const struct symbol *bytes, uint32_t count) {
@@ -176,31 +172,29 @@ struct symbol question_fault(const struct question *q, enum stage stage) {
         fault = s_or(fault, s_and(s_not(reference->poison[i]), wrong));
     }
     for (int i = 0; i < signature->buffer_count; i++)
-        if (signature->buffers[i].access == ACCESS_OUT || signature->buffers[i].access == ACCESS_INOUT)
+        if (interface_compares(q->check->stages.interface, i))
             fault = s_or(fault, buffer_fault(reference, later, &signature->buffers[i], i));
     fault = s_and(fault, s_not(later->cut_off));
     return s_and(q->defined,
                  s_is(s_binary(P_NE, later->ended, reference->ended), 0) ? fault : s_or(fault, later->ended));
 }
 
-bool question_try(const struct question *q, Z3_model witness) {
-    const struct interface *interface = q->check->stages.interface;
-    g_autoptr(inputs_t) one = inputs_new(interface, 1);
-    struct problem problem;
+bool question_read(const struct question *q, Z3_model witness, struct inputs *one, struct problem *problem) {
+    const struct signature *signature = &one->interface->signature;
     NUMBER(value);
     one->batch.count = 1;
-    for (uint32_t i = 0; i < interface->signature.inputs.count; i++) {
+    for (uint32_t i = 0; i < signature->inputs.count; i++) {
         smt_read(witness, q->inputs.leaves[i], value);
         spot_write(inputs_leaf(one, i, 0), value);
         smt_read(witness, q->inputs.poison[i], value);
         *batch_poison(&one->batch, i, 0) = mpz_sgn(value);
     }
-    if (!inputs_size_buffers(one, &problem))
-        return check_give_up(q->check, &problem);
-    for (int i = 0; i < interface->signature.buffer_count; i++)
+    if (!inputs_size_buffers(one, problem))
+        return false;
+    for (int i = 0; i < signature->buffer_count; i++)
         for (uint64_t at = 0; at < q->inputs.buffers[i].size; at++) {
             smt_read(witness, q->inputs.buffers[i].data[at], value);
             batch_row(&one->batch, i, 0)[at] = mpz_get_ui(value);
         }
-    return check_batch(q->check, one, (struct examination){.ways = 4 * ORACLE_WAYS});
+    return true;
 }

@@ -24,5 +24,17 @@ bool question_encode(struct question *question, bool exact_floats, struct proble
 /* The inputs on which a stage may fail to refine the reference. */
 struct symbol question_fault(const struct question *question, enum stage stage);
 
-/* Runs a witness through every stage, the machine code too. False if that ended the check. */
-bool question_try(const struct question *question, Z3_model witness);
+/* Makes `one` a batch of the input that the solver found. */
+bool question_read(const struct question *question, Z3_model witness, struct inputs *one,
+                   struct problem *problem);
+
+/* In pinned.c. Whether the reference, as encoded, can do what the oracle saw it do on a drawn input.
+ * If the encoding wrongly left it undefined, everything would be proved. */
+bool question_fits_oracle(const struct question *question);
+
+/* Whether a stage does with this input what no choice of the reference's frozen values allows. If so,
+ * the result says that. */
+bool question_refutes_choices(const struct question *question, const struct inputs *one);
+
+/* Whether that can ever be so. */
+bool question_judges_choices(const struct check *check);

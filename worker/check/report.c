@@ -235,8 +235,9 @@ void report_verdict(cJSON *result, enum verdict verdict, const char *message) {
         cJSON_AddStringToObject(result, "message", valid);
 }
 
-void report_finding(cJSON *result, const struct finding *finding) {
-    g_autoptr(GString) message = g_string_new(report_stage_subjects[finding->stage]);
+void report_finding_with(cJSON *result, const struct finding *finding, const char *before,
+                         const char *after) {
+    g_autoptr(GString) message = g_string_append(g_string_new(before), report_stage_subjects[finding->stage]);
     g_autofree char *arguments = report_scalars(finding->comparison.inputs, finding->input);
     if (finding->way)
         g_string_append_printf(message, ", run %s,", finding->way);
@@ -247,9 +248,13 @@ void report_finding(cJSON *result, const struct finding *finding) {
         g_autofree char *ending = report_ending(finding->comparison.actual, finding->input);
         g_string_append(message, ending);
     }
-    g_string_append_printf(message, "%s%s", *arguments ? "," : "", arguments);
+    g_string_append_printf(message, "%s%s%s", *arguments ? "," : "", arguments, after);
     report_verdict(result, VERDICT_FAIL, message->str);
     cJSON_AddStringToObject(result, "stage", stage_names[finding->stage]);
     cJSON_AddStringToObject(result, "reason", reason_names[finding->difference.reason]);
     cJSON_AddItemToObject(result, "counterexample", counterexample_json(finding));
+}
+
+void report_finding(cJSON *result, const struct finding *finding) {
+    report_finding_with(result, finding, "", "");
 }

@@ -24,3 +24,6 @@ void report_finding(cJSON *result, const struct finding *finding);
 
 /* Sets a result's verdict and message, and removes what belonged to an earlier one. */
 void report_verdict(cJSON *result, enum verdict verdict, const char *message);
+
+/* The same, with more words around its message. */
+void report_finding_with(cJSON *result, const struct finding *finding, const char *before, const char *after);

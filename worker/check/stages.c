@@ -49,9 +49,7 @@ static void make_room(struct executable *executable, const struct inputs *inputs
     }
     for (int i = 0; i < signature->buffer_count; i++) {
         size_t bytes = batch->buffers[i].stride * batch->count;
-        bool wanted =
-            signature->buffers[i].access == ACCESS_OUT || signature->buffers[i].access == ACCESS_INOUT;
-        if (wanted && executable->room[i] < bytes) {
+        if (interface_compares(inputs->interface, i) && executable->room[i] < bytes) {
             g_free(outcome->buffers[i]);
             outcome->buffers[i] = g_malloc0(executable->room[i] = bytes);
         }

@@ -111,7 +111,7 @@ static void check_group(struct machine *machine, const struct step *step, const 
 static void read_slacks(struct machine *machine, const struct step *step, const struct group *group) {
     const struct slack *slacks = group->object->storage->slacks;
     FOR_EACH_LANE (lane, group->lanes) {
-        size_t at = position(group->object, lane, group->addresses[lane]) + (step->constant >> 4);
+        size_t at = position(group->object, lane, group->addresses[lane]) + piece_offset(step->constant);
         uint64_t words[SLACK_WORDS] = {0};
         if (slacks && at % 2 == 0 && &float_formats[slacks[at / 2].kind] == step->node->detail)
             memcpy(words, &slacks[at / 2], sizeof words);
@@ -133,12 +133,12 @@ static void read_slacks(struct machine *machine, const struct step *step, const 
     } while (0)
 
 static void read_group(struct machine *machine, const struct step *step, const struct group *group) {
-    const uint64_t kept = low_bits((step->constant & 15) * 8);
+    const uint64_t kept = low_bits(piece_bytes(step->constant) * 8);
     for (uint32_t plane = 0; plane < MIN(width_words(step->out_width), PLANE_COUNT); plane++) {
         const uint8_t *bytes = group->object->storage->planes[plane];
         uint64_t *restrict out = step_output(machine, step, plane);
         if (bytes)
-            AT_EACH_POSITION(group, step->constant >> 4, out[lane] = load_word(bytes + at) & kept);
+            AT_EACH_POSITION(group, piece_offset(step->constant), out[lane] = load_word(bytes + at) & kept);
         else
             lanes_fill(&group->lanes, out, 0);
     }
@@ -156,11 +156,11 @@ static void forget_slacks(struct slack *slacks, size_t at, size_t bytes) {
 static void write_slacks(struct machine *machine, const struct step *step, const struct group *group) {
     struct slack *slacks = storage_slacks(group->object->storage);
     FOR_EACH_LANE (lane, group->lanes) {
-        size_t at = position(group->object, lane, group->addresses[lane]) + (step->constant >> 4);
+        size_t at = position(group->object, lane, group->addresses[lane]) + piece_offset(step->constant);
         uint64_t words[SLACK_WORDS];
         for (int word = 0; word < SLACK_WORDS; word++)
             words[word] = step_input(machine, step, IN_REST + PLANE_COUNT + word)[lane];
-        forget_slacks(slacks, at, step->constant & 15);
+        forget_slacks(slacks, at, piece_bytes(step->constant));
         if (at % 2 == 0)
             memcpy(&slacks[at / 2], words, sizeof words);
     }
@@ -173,7 +173,7 @@ static bool brings_something(const struct machine *machine, const struct step *s
 
 static void write_group(struct machine *machine, const struct step *step, const struct group *group) {
     struct storage *storage = group->object->storage;
-    const uint64_t offset = step->constant >> 4, size = step->constant & 15;
+    const uint64_t offset = piece_offset(step->constant), size = piece_bytes(step->constant);
     for (int plane = 0; plane < PLANE_COUNT; plane++) {
         if (!storage->planes[plane] && !brings_something(machine, step, group, IN_REST + plane))
             continue;

@@ -39,6 +39,14 @@ static inline uint64_t access_piece(uint64_t offset, unsigned bytes) {
     return offset << 4 | bytes;
 }
 
+static inline uint64_t piece_offset(uint64_t piece) {
+    return piece >> 4;
+}
+
+static inline unsigned piece_bytes(uint64_t piece) {
+    return piece & 15;
+}
+
 /* (...) -> one word for each plane, then for a float (`detail` is its format) its slack. The width
  * says how many of these are wanted. */
 extern const struct operation op_read;

@@ -27,6 +27,8 @@ struct oracle_facts {
     unsigned freedoms;
     bool makes_choices;      /* a later stage whose result can depend on `way` */
     bool chooses_bits;       /* and not only in a NaN or a rounding */
+    bool freezes;            /* a reference that may freeze poison, and so choose a value once */
+    bool has_undef;          /* or that has any looser freedom in its bits; an alloca counts */
     bool sees_addresses;     /* its result can depend on `layout` */
     bool inspects_addresses; /* it turns one into a number, or compares those of two objects */
     bool may_wait;           /* a GPU kernel that looks at what its atomics return */

@@ -23,13 +23,17 @@ static const char *const out_of_memory[] = {
     "cannot allocate", "out-of-memory", "allocation-size-too-big", NULL};
 
 /* How LLVM says that it lacks something, or was asked for something that it cannot do. */
-static const char *const lacking[] = {"cannot select",         "unsupported",        "not supported",
-                                      "not implemented",       "unimplemented",      "not yet",
-                                      "do not know how to",    "don't know how to",  "cannot lower",
-                                      "unable to lower",       "unable to legalize", "unable to translate",
-                                      "unable to expand",      "no libcall",         "does not support",
-                                      "doesn't support",       "only supported",     "disabled",
-                                      "invalid register name", "inline asm",         NULL};
+static const char *const lacking[] = {"cannot select",         "unsupported",
+                                      "not supported",         "not implemented",
+                                      "unimplemented",         "not yet",
+                                      "do not know how to",    "don't know how to",
+                                      "cannot lower",          "unable to lower",
+                                      "unable to legalize",    "unable to translate",
+                                      "unable to expand",      "no libcall",
+                                      "does not support",      "doesn't support",
+                                      "only supported",        "disabled",
+                                      "invalid register name", "inline asm",
+                                      "requires memoryssa",    NULL};
 
 static bool mentions(const char *text, const char *const *phrases) {
     while (*phrases && !strcasestr(text, *phrases))

@@ -67,7 +67,10 @@ static char *without_fixpoint_check(const char *passes) {
 
 static bool run_passes(const struct target *target, LLVMModuleRef module, const char *passes,
                        struct problem *problem) {
-    g_autofree char *pipeline = without_fixpoint_check(passes);
+    /* These two crash unless the summary is there already, as it always is in a back end. */
+    bool needs_summary = strstr(passes, "codegenprepare") || strstr(passes, "select-optimize");
+    g_autofree char *asked = without_fixpoint_check(passes);
+    g_autofree char *pipeline = g_strconcat(needs_summary ? "require<profile-summary>," : "", asked, NULL);
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
     LLVMPassBuilderOptionsSetLoopVectorization(options, true);
     LLVMPassBuilderOptionsSetSLPVectorization(options, true);

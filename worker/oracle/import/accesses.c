@@ -105,6 +105,7 @@ static void read_run(struct importer *im, struct place place, struct shape_leaf 
         const struct scalar *last = &pieces[count - 1];
         if (im->is_reference && leaf.run == 1 && bits % 8)
             foreign = t_any(b, t_with(b, P_LSHR, t_and_not(b, last->bits, last->unknown), bits % 64));
+        im->program->facts.has_undef |= !t_is_zero(foreign);
     }
     for (uint32_t i = 0; i < leaf.run; i++) {
         out[i].poison = t_or(b, t_any(b, out[i].poison), foreign);

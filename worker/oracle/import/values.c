@@ -25,6 +25,7 @@ bool guess_is_seen(struct importer *im, enum guess guess) {
 void guess_see(struct importer *im, enum guess guess) {
     im->guesses->stale |= (im->guesses->relied_on & ~im->guesses->seen) >> guess & 1;
     im->guesses->seen |= 1U << guess;
+    im->program->facts.has_undef |= guess == GUESS_UNDEF;
 }
 
 const struct shape *shape_of(struct importer *im, LLVMTypeRef type) {
@@ -90,6 +91,9 @@ struct scalar scalar_leave_open(struct importer *im, struct scalar x, term open)
         return x;
     x.bits = t_and_not(b, x.bits, open);
     if (im->is_reference) {
+        bool frozen = LLVMIsAFreezeInst(b->source) && LLVMGetGlobalParent(im->function) != im->library;
+        im->program->facts.freezes |= frozen;
+        im->program->facts.has_undef |= !frozen;
         x.unknown = t_or(b, x.unknown, open);
     } else {
         im->program->facts.makes_choices = im->program->facts.chooses_bits = true;

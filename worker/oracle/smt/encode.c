@@ -9,6 +9,7 @@ enum {
     MOST_SYMBOLS = 1 << 17,
     MOST_DEPTH = 20,
     MOST_ROUNDS = 128, /* of a loop whose end depends on the input */
+    MOST_LAPS = 4096,  /* of one that only some inputs enter, and that no input decides */
     LOOP_EFFORT = 100000,
 };
 
@@ -16,7 +17,7 @@ enum {
 struct arrival {
     struct symbol guard;
     struct symbol *slots;
-    uint32_t rounds;
+    uint32_t rounds, laps;
 };
 
 void encoder_refuse(struct encoder *e, const char *why) {
@@ -87,6 +88,12 @@ static void encode_call(struct encoder *e, const struct step *step) {
         own[step->out + word] = slots[routine->results[word]];
 }
 
+/* Memory steps stop short once there are too many terms, so no result counts until this has passed. */
+static void check_size(struct encoder *e) {
+    if (e->steps > MOST_STEPS || symbols_made() >= e->last_symbol)
+        encoder_refuse(e, "it is too large");
+}
+
 static void encode_step(struct encoder *e, const struct step *step) {
     static const struct {
         const struct operation *op;
@@ -112,8 +119,8 @@ static void encode_step(struct encoder *e, const struct step *step) {
         {&op_choose_nan, encode_nan_choice},
     };
     const struct node *node = step->node;
-    if (++e->steps > MOST_STEPS || symbols_made() > e->last_symbol)
-        encoder_refuse(e, "it is too large");
+    e->steps++;
+    check_size(e);
     if (node->op == &primitives[P_SELECT]) {
         e->slots[step->out] =
             s_select(encoder_input(e, step, 2), encoder_input(e, step, 0), encoder_input(e, step, 1));
@@ -156,9 +163,9 @@ static void arrive(struct encoder *e, const struct routine *routine, const struc
 static bool goes_round_again(struct encoder *e, struct arrival *head, struct symbol before) {
     if (!head->slots)
         return false;
-    if (!head->guard.ast || head->guard.ast == before.ast)
+    if (!head->guard.ast || (head->guard.ast == before.ast && ++head->laps <= MOST_LAPS))
         return true;
-    uint32_t rounds = ++head->rounds;
+    uint32_t rounds = head->laps > MOST_LAPS ? MOST_ROUNDS + 1 : ++head->rounds;
     struct symbol still = s_and(s_and(e->inputs->allowed, head->guard), s_not(e->behaviour->ended));
     bool asks = rounds > 1 && !((rounds - 1) & (rounds - 2));
     bool empty = asks && smt_solve(still, LOOP_EFFORT, NULL) == ANSWER_NEVER;
@@ -178,7 +185,7 @@ static struct symbol *encode_routine(struct encoder *e, const struct routine *ro
     guint first_alloca = e->objects->len;
     if (++e->depth > MOST_DEPTH)
         encoder_refuse(e, "its calls nest too deeply");
-    waiting[0] = (struct arrival){e->guard, slots, 0};
+    waiting[0] = (struct arrival){e->guard, .slots = slots};
     for (uint32_t index = 0; index < routine->stretch_count;) {
         const struct stretch *stretch = &routine->stretches[index];
         if (waiting[index].slots) {
@@ -203,7 +210,7 @@ static struct symbol *encode_routine(struct encoder *e, const struct routine *ro
             if (goes_round_again(e, &waiting[head], entered[head]))
                 next = head;
             else
-                waiting[head].rounds = 0;
+                waiting[head].rounds = waiting[head].laps = 0;
         }
         index = next;
     }
@@ -239,6 +246,7 @@ static bool encode_entry(struct encoder *e) {
     }
     encoder_create_objects(e);
     take_results(e, encode_routine(e, routine, slots));
+    check_size(e);
     return true;
 }
 

@@ -25,8 +25,8 @@ struct behaviour {
     struct symbolic_bytes *buffers;
     struct symbol (*decisions)[2]; /* for each of the program's decisions: it goes that way */
     GArray *nan_choices;           /* of Z3_ast: the variables that pick a NaN's bits */
-    bool abstracted; /* some operation stands as a variable, so an input that it allows may be none */
-    bool sharpens;   /* and need not with `exact_floats` */
+    bool computes_floats;
+    bool sharpens; /* some operation stands as a variable, and need not with `exact_floats` */
 };
 
 /* The program must be of ROLE_LATER. Choices at the same site of two programs are the same variables.

@@ -16,10 +16,6 @@ static Z3_sort sort_of(const struct float_format *format) {
     return Z3_mk_fpa_sort(smt_context(), format->bits - format->precision, format->precision);
 }
 
-static struct symbol is_nan(const struct float_format *format, struct symbol bits) {
-    return s_with(P_UGT, s_with(P_AND, bits, format->sign - 1), format->exponent);
-}
-
 static struct symbol plain_nan(const struct float_format *format) {
     return s_number(format->exponent | format->quiet, format->bits);
 }
@@ -34,6 +30,16 @@ static struct symbol result(const struct operands *x, Z3_ast value) {
     return to_bits(float_format_of(x->call->result), value);
 }
 
+/* Z3's circuit for this is wrong for bfloat, all of whose numbers are floats. */
+static Z3_ast to_whole(const struct operands *x, Z3_ast mode) {
+    const struct float_format *format = x->call->formats[0];
+    if (format != &float_formats[SCALAR_BFLOAT])
+        return Z3_mk_fpa_round_to_integral(x->z, mode, x->at[0]);
+    Z3_ast wide = Z3_mk_fpa_to_fp_float(x->z, x->nearest, x->at[0], sort_of(&float_formats[SCALAR_FLOAT]));
+    return Z3_mk_fpa_to_fp_float(x->z, x->nearest, Z3_mk_fpa_round_to_integral(x->z, mode, wide),
+                                 sort_of(format));
+}
+
 #define RULE(name, value)                                 \
     static struct symbol name(const struct operands *x) { \
         return result(x, value);                          \
@@ -44,10 +50,10 @@ RULE(multiply, Z3_mk_fpa_mul(x->z, x->nearest, x->at[0], x->at[1]))
 RULE(divide, Z3_mk_fpa_div(x->z, x->nearest, x->at[0], x->at[1]))
 RULE(root, Z3_mk_fpa_sqrt(x->z, x->nearest, x->at[0]))
 RULE(convert, Z3_mk_fpa_to_fp_float(x->z, x->nearest, x->at[0], sort_of(float_format_of(x->call->result))))
-RULE(round_down, Z3_mk_fpa_round_to_integral(x->z, Z3_mk_fpa_rtn(x->z), x->at[0]))
-RULE(round_up, Z3_mk_fpa_round_to_integral(x->z, Z3_mk_fpa_rtp(x->z), x->at[0]))
-RULE(round_inwards, Z3_mk_fpa_round_to_integral(x->z, Z3_mk_fpa_rtz(x->z), x->at[0]))
-RULE(round_even, Z3_mk_fpa_round_to_integral(x->z, x->nearest, x->at[0]))
+RULE(round_down, to_whole(x, Z3_mk_fpa_rtn(x->z)))
+RULE(round_up, to_whole(x, Z3_mk_fpa_rtp(x->z)))
+RULE(round_inwards, to_whole(x, Z3_mk_fpa_rtz(x->z)))
+RULE(round_even, to_whole(x, x->nearest))
 
 /* Signed integers in the floats' own order, with -0 below +0. */
 static struct symbol rank(const struct operands *x, int i) {
@@ -61,7 +67,8 @@ static struct symbol compare(const struct operands *x) {
     struct symbol equal = s_or(zeros, s_binary(P_EQ, x->bits[0], x->bits[1])),
                   less = s_binary(P_SLT, rank(x, 0), rank(x, 1));
     uint64_t predicate = x->call->parameter;
-    return s_select(s_or(is_nan(format, x->bits[0]), is_nan(format, x->bits[1])), s_number(predicate >> 3, 1),
+    return s_select(s_or(s_is_nan(format, x->bits[0]), s_is_nan(format, x->bits[1])),
+                    s_number(predicate >> 3, 1),
                     s_select(equal, s_number(predicate, 1),
                              s_select(less, s_number(predicate >> 2, 1), s_number(predicate >> 1, 1))));
 }
@@ -69,7 +76,7 @@ static struct symbol compare(const struct operands *x) {
 static struct symbol extreme(const struct operands *x) {
     const struct float_format *format = x->call->formats[0];
     const char *name = x->call->function->name;
-    struct symbol nans[2] = {is_nan(format, x->bits[0]), is_nan(format, x->bits[1])};
+    struct symbol nans[2] = {s_is_nan(format, x->bits[0]), s_is_nan(format, x->bits[1])};
     struct symbol first = s_binary(strstr(name, "min") ? P_SLT : P_SGT, rank(x, 0), rank(x, 1));
     bool passes_nan = g_str_has_suffix(name, "imum");
     return s_select((passes_nan ? s_or : s_and)(nans[0], nans[1]), plain_nan(format),
@@ -126,7 +133,7 @@ static struct symbol to_integer(const struct operands *x) {
     struct symbol whole = s_slice(
         s_term(Z3_mk_fpa_to_sbv(x->z, Z3_mk_fpa_rtz(x->z), x->at[0], width + 1), width + 1), 0, width);
     return s_select(fits_as(x, is_signed ? ".fits_signed" : ".fits_unsigned"), whole,
-                    s_select(is_nan(format, x->bits[0]), s_number(0, width),
+                    s_select(s_is_nan(format, x->bits[0]), s_number(0, width),
                              s_select(s_with(P_SLT, x->bits[0], 0), ends[1], ends[0])));
 }
 
@@ -159,7 +166,7 @@ static const struct {
     {"maximumnum", extreme, false},
 };
 
-static struct symbol as_variable(struct encoder *e, const struct operands *x) {
+static struct symbol as_variable(const struct operands *x) {
     const struct float_call *call = x->call;
     unsigned ids[3] = {0}, freedoms = float_call_freedoms(call);
     for (int i = 0; i < call->function->arity; i++)
@@ -170,11 +177,10 @@ static struct symbol as_variable(struct encoder *e, const struct operands *x) {
     struct symbol value = s_variable(call->result.bits, "%s.%d.%d.%u.%" G_GUINT64_FORMAT "(%u,%u,%u)",
                                      call->function->name, call->formats[0]->precision, call->result.kind,
                                      freedoms, call->parameter, ids[first], ids[!first], ids[2]);
-    e->behaviour->abstracted = true;
     if (!scalar_is_float(call->result))
         return value;
     const struct float_format *format = float_format_of(call->result);
-    return s_select(is_nan(format, value), plain_nan(format), value);
+    return s_select(s_is_nan(format, value), plain_nan(format), value);
 }
 
 void encode_float(struct encoder *e, const struct step *step) {
@@ -182,6 +188,7 @@ void encode_float(struct encoder *e, const struct step *step) {
     const struct float_function *function = x.call->function;
     uint64_t numbers[3] = {0};
     bool known = true, exact = !float_call_freedoms(x.call);
+    e->behaviour->computes_floats = true;
     for (int i = 0; i < function->arity; i++) {
         x.bits[i] = encoder_input(e, step, i);
         x.at[i] = Z3_mk_fpa_to_fp_bv(x.z, s_ast(x.bits[i]), sort_of(x.call->formats[i]));
@@ -201,7 +208,7 @@ void encode_float(struct encoder *e, const struct step *step) {
         }
         e->behaviour->sharpens = true;
     }
-    e->slots[step->out] = as_variable(e, &x);
+    e->slots[step->out] = as_variable(&x);
 }
 
 void encode_integer_to_float(struct encoder *e, const struct step *step) {
@@ -220,11 +227,11 @@ void encode_nan_choice(struct encoder *e, const struct step *step) {
     const struct float_call *call = step->node->detail;
     const struct float_format *format = float_format_of(call->result);
     struct symbol exact = encoder_input(e, step, 0), signalling = s_number(0, 1),
-                  open = is_nan(format, exact);
+                  open = s_is_nan(format, exact);
     for (int i = 0; i < call->function->arity && !call->function->quiets; i++) {
         struct symbol operand = encoder_input(e, step, 1 + i);
         signalling =
-            s_or(signalling, s_and(is_nan(call->formats[i], operand),
+            s_or(signalling, s_and(s_is_nan(call->formats[i], operand),
                                    s_with(P_EQ, s_with(P_AND, operand, call->formats[i]->quiet), 0)));
     }
     if (s_is(open, 0)) {
@@ -236,6 +243,6 @@ void encode_nan_choice(struct encoder *e, const struct step *step) {
     struct symbol quiet = s_with(P_OR, choice, format->exponent | format->quiet),
                   loud = s_with(P_XOR, quiet, format->quiet);
     struct symbol stays_loud =
-        s_and(s_and(signalling, is_nan(format, loud)), s_slice(choice, format->precision - 2, 1));
+        s_and(s_and(signalling, s_is_nan(format, loud)), s_slice(choice, format->precision - 2, 1));
     e->slots[step->out] = s_select(open, s_select(stays_loud, loud, quiet), exact);
 }

@@ -141,7 +141,7 @@ static struct symbol has_bit(struct symbol origin, uint64_t bit) {
 void encode_check_access(struct encoder *e, const struct step *step) {
     struct symbol bytes = encoder_input(e, step, IN_REST), origin = encoder_input(e, step, IN_ORIGIN);
     struct symbol inside = s_number(0, 1), undefined = s_resize(e->slots[step->inputs[IN_REST + 1]], 1);
-    enum intent intent = step->constant & 3;
+    enum intent intent = demand_intent(step->constant);
     FOR_EACH_POINTEE(pointee, e, step) {
         struct symbol size = s_number(pointee.region->bytes.size, 64);
         struct symbol fits = s_not(s_or(s_binary(P_UGT, pointee.offset, size),
@@ -154,7 +154,8 @@ void encode_check_access(struct encoder *e, const struct step *step) {
     }
     if (intent == INTENT_WRITE)
         undefined = s_or(undefined, has_bit(origin, ORIGIN_NO_WRITE));
-    undefined = s_or(undefined, has_bit(encoder_input(e, step, IN_ADDRESS), (step->constant >> 2) - 1));
+    undefined =
+        s_or(undefined, has_bit(encoder_input(e, step, IN_ADDRESS), demand_align(step->constant) - 1));
     encoder_end_if(e, s_and(acting(e, step), s_not(inside)),
                    intent == INTENT_PROMISE ? ENDED_UNDEFINED : ENDED_MEMORY);
     encoder_end_if(e, s_and(acting(e, step), undefined), ENDED_UNDEFINED);
@@ -202,9 +203,9 @@ static void scatter(struct encoder *e, const struct step *step, uint64_t skipped
 
 void encode_read(struct encoder *e, const struct step *step) {
     struct symbol bytes[PLANE_COUNT][8] = {0};
-    uint64_t count = step->constant & 15;
-    gather(e, encoder_input(e, step, IN_ADDRESS), encoder_input(e, step, IN_ORIGIN), step->constant >> 4,
-           count, bytes[PLANE_DATA], bytes[PLANE_POISON]);
+    uint64_t count = piece_bytes(step->constant);
+    gather(e, encoder_input(e, step, IN_ADDRESS), encoder_input(e, step, IN_ORIGIN),
+           piece_offset(step->constant), count, bytes[PLANE_DATA], bytes[PLANE_POISON]);
     for (uint32_t plane = 0; plane < width_words(step->out_width); plane++) {
         struct symbol whole = {0};
         for (uint64_t i = 0; plane != PLANE_UNKNOWN && i < count; i++)
@@ -215,12 +216,12 @@ void encode_read(struct encoder *e, const struct step *step) {
 
 void encode_write(struct encoder *e, const struct step *step) {
     struct symbol data[8], poison[8];
-    uint64_t count = step->constant & 15;
+    uint64_t count = piece_bytes(step->constant);
     for (uint64_t i = 0; i < count; i++) {
         data[i] = s_slice(encoder_input(e, step, IN_REST + PLANE_DATA), 8 * i, 8);
         poison[i] = s_slice(encoder_input(e, step, IN_REST + PLANE_POISON), 8 * i, 8);
     }
-    scatter(e, step, step->constant >> 4, count, data, poison);
+    scatter(e, step, piece_offset(step->constant), count, data, poison);
 }
 
 static struct symbolic_bytes room_for_length(struct encoder *e, const struct step *step) {

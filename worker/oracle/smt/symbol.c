@@ -35,6 +35,9 @@ uint64_t symbols_made(void) {
 }
 
 struct symbol s_term(Z3_ast ast, uint32_t width) {
+    /* No term would pass for the number zero, and a proof would go on from there. */
+    if (!ast)
+        g_error("Z3 made no term: %s", Z3_get_error_msg(z, Z3_get_error_code(z)));
     made++;
     return (struct symbol){ast, 0, width};
 }

@@ -56,6 +56,10 @@ static inline struct symbol s_not(struct symbol bit) {
     return s_with(P_XOR, bit, 1);
 }
 
+static inline struct symbol s_is_nan(const struct float_format *format, struct symbol bits) {
+    return s_with(P_UGT, s_with(P_AND, bits, format->sign - 1), format->exponent);
+}
+
 enum answer { ANSWER_NEVER, ANSWER_SOMETIMES, ANSWER_UNKNOWN };
 
 /* Can the bit be set? `effort` is in Z3's resource units, some 5 million a second; 0 is no limit.

@@ -1,0 +1,151 @@
+/* Questions about one input, in which only the reference's choices are left to the solver. */
+#include "worker/check/question.h"
+#include "worker/check/report.h"
+
+enum { INPUTS_DRAWN = 32, WAYS_CONFIRMED = 4 * ORACLE_WAYS };
+
+/* An output's bits and which of them are poison, and what the oracle made of it in each plane. */
+struct pairing {
+    struct symbol data, poison;
+    struct symbol seen[PLANE_COUNT];
+};
+
+/* Gives the bits in which the two are at odds. */
+typedef struct symbol pairing_rule(const struct pairing *pairing);
+
+static struct symbol without(struct symbol bits, struct symbol excused) {
+    return s_binary(P_XOR, bits, s_and(bits, excused));
+}
+
+static struct symbol contradicts_oracle(const struct pairing *x) {
+    return without(s_or(s_binary(P_XOR, x->data, x->seen[PLANE_DATA]), x->poison),
+                   s_or(x->seen[PLANE_UNKNOWN], x->seen[PLANE_POISON]));
+}
+
+static struct symbol is_not_refined(const struct pairing *x) {
+    return without(s_or(s_binary(P_XOR, x->data, x->seen[PLANE_DATA]), x->seen[PLANE_POISON]), x->poison);
+}
+
+static struct symbol output_at_odds(const struct inputs *one, const struct evaluation *seen,
+                                    struct output output, struct pairing pairing, pairing_rule *rule) {
+    NUMBER(value);
+    for (enum plane plane = 0; plane < PLANE_COUNT; plane++) {
+        output_read(one, seen, output, 0, plane, value);
+        pairing.seen[plane] = s_integer(value, output.type.bits);
+    }
+    return s_with(P_NE, rule(&pairing), 0);
+}
+
+/* The oracle gives a returned pointer a name in place of its address, so those are left out. */
+static struct symbol outputs_at_odds(const struct question *q, const struct inputs *one,
+                                     const struct evaluation *seen, pairing_rule *rule) {
+    const struct signature *signature = &one->interface->signature;
+    const struct behaviour *reference = &q->behaviours[REFERENCE_ITSELF];
+    struct symbol any = s_number(0, 1);
+    for (uint32_t i = 0; i < signature->returns.count; i++) {
+        struct scalar_type type = signature->returns.leaves[i].type;
+        struct pairing pairing = {reference->results[i], .poison = s_apply(P_SEXT, reference->poison[i],
+                                                                           reference->poison[i], type.bits)};
+        if (type.kind != SCALAR_POINTER)
+            any = s_or(any, output_at_odds(one, seen, (struct output){-1, i, type}, pairing, rule));
+    }
+    for (int i = 0; i < signature->buffer_count; i++) {
+        const struct symbolic_bytes *bytes = &reference->buffers[i];
+        for (uint64_t at = 0; interface_compares(one->interface, i) && at < bytes->size; at++)
+            any = s_or(any,
+                       output_at_odds(one, seen, (struct output){i, at, {SCALAR_INT, 8}},
+                                      (struct pairing){bytes->data[at], .poison = bytes->poison[at]}, rule));
+    }
+    return any;
+}
+
+static struct symbol is_this_input(const struct question *q, const struct inputs *one) {
+    const struct signature *signature = &one->interface->signature;
+    struct symbol all = s_number(1, 1);
+    NUMBER(value);
+    for (uint32_t i = 0; i < signature->inputs.count; i++) {
+        spot_read(inputs_leaf(one, i, 0), value);
+        all = s_and(all, s_binary(P_EQ, q->inputs.leaves[i], s_integer(value, q->inputs.leaves[i].width)));
+        all = s_and(all, s_with(P_EQ, q->inputs.poison[i], *batch_poison(&one->batch, i, 0)));
+    }
+    for (int i = 0; i < signature->buffer_count; i++)
+        for (uint64_t at = 0; at < q->inputs.buffers[i].size; at++)
+            all = s_and(all, s_with(P_EQ, q->inputs.buffers[i].data[at], batch_row(&one->batch, i, 0)[at]));
+    return all;
+}
+
+static const struct evaluation *run(const struct question *q, struct oracle *oracle, const struct inputs *one,
+                                    uint32_t way) {
+    return oracle_run(oracle, &one->batch,
+                      (struct oracle_options){.way = way, .step_limit = q->check->stages.step_limit});
+}
+
+bool question_fits_oracle(const struct question *q) {
+    struct check *check = q->check;
+    g_autoptr(inputs_t) one = inputs_new(check->stages.interface, 1);
+    struct symbol possible = q->defined;
+    struct problem problem;
+    one->batch.count = 1;
+    for (int drawn = 0; drawn < INPUTS_DRAWN; drawn++) {
+        generate_scalars(check->generator, one, STYLE_COUNT, STYLE_COUNT);
+        if (!generate_buffers(check->generator, one, STYLE_COUNT, STYLE_COUNT, &problem))
+            return false;
+        const struct evaluation *seen = run(q, check->stages.reference, one, 0);
+        if (seen->outcome.endings[0] != ENDED_NORMALLY)
+            continue;
+        possible = s_and(s_and(possible, is_this_input(q, one)),
+                         s_not(outputs_at_odds(q, one, seen, contradicts_oracle)));
+        break;
+    }
+    return smt_solve(possible, 0, NULL) == ANSWER_SOMETIMES;
+}
+
+/* The encoding makes each choice once, which is all that `freeze` allows but less than anything else does. */
+bool question_judges_choices(const struct check *check) {
+    const struct program *reference = oracle_program(check->stages.reference);
+    bool judges = reference->facts.freezes && !reference->facts.has_undef && !reference->facts.freedoms &&
+                  !reference->facts.inspects_addresses && !reference->statics->len &&
+                  !check->job->request->tolerance.given;
+    for (int i = 0; i < reference->subject.signature->buffer_count; i++)
+        judges &= !reference->buffer_starts_unknown[i];
+    return judges;
+}
+
+static bool no_choice_allows(const struct question *q, const struct inputs *one,
+                             const struct evaluation *actual) {
+    struct symbol allows = s_not(q->defined);
+    if (actual->outcome.endings[0] == ENDED_NORMALLY)
+        allows = s_or(allows, s_not(outputs_at_odds(q, one, actual, is_not_refined)));
+    return smt_solve(s_and(is_this_input(q, one), allows), 0, NULL) == ANSWER_NEVER;
+}
+
+/* The oracle runs the reference with several choices. All must differ, and the last is the one shown. */
+static bool differs_every_way(const struct question *q, struct oracle *chooser, struct finding *finding) {
+    for (uint32_t way = WAYS_CONFIRMED; way-- > 0;) {
+        finding->comparison.expected = run(q, chooser, finding->comparison.inputs, way);
+        if (compare_batch(&finding->comparison, 0, &finding->difference) == NO_INPUT)
+            return false;
+    }
+    return true;
+}
+
+bool question_refutes_choices(const struct question *q, const struct inputs *one) {
+    struct check *check = q->check;
+    struct problem problem;
+    if (!question_judges_choices(check) || q->behaviours[REFERENCE_ITSELF].computes_floats)
+        return false;
+    struct oracle *chooser = oracle_new(&q->programs[REFERENCE_ITSELF]->subject, &problem);
+    bool refuted = false;
+    for (enum stage stage = 0; chooser && !refuted && stage < STAGE_CODEGEN; stage++)
+        for (uint32_t way = 0; check->stages.oracles[stage] && !refuted && way < ORACLE_WAYS; way++) {
+            struct finding finding = {stage, .comparison = {one, &check->job->request->tolerance, NULL,
+                                                            run(q, check->stages.oracles[stage], one, way)}};
+            refuted = differs_every_way(q, chooser, &finding) &&
+                      no_choice_allows(q, one, finding.comparison.actual);
+            if (refuted)
+                report_finding_with(check->result, &finding, "",
+                                    "; no other choice of the reference's frozen values allows it either");
+        }
+    oracle_free(chooser);
+    return refuted;
+}
