@@ -18,6 +18,7 @@ struct launch {
     uint32_t grid[3];  /* in workgroups */
     uint32_t block[3]; /* in work-items */
     uint32_t shared_bytes;
+    uint32_t repeats; /* how often it is launched again, on the memory that it left */
 };
 
 enum { MOST_WORKGROUP_ITEMS = 1024, MOST_SHARED_BYTES = 256 << 10 };

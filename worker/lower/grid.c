@@ -111,7 +111,7 @@ bool grid_launch(const struct grid_rule *rule, uint64_t trips, struct launch *la
                  struct problem *problem) {
     struct grid grid = grid_plan(rule, trips);
     uint64_t covered = (uint64_t)grid.teams * grid.threads;
-    *launch = (struct launch){{grid.teams, 1, 1}, {grid.threads, 1, 1}, 0};
+    *launch = (struct launch){{grid.teams, 1, 1}, {grid.threads, 1, 1}, 0, 0};
     return rule->form != GRID_NO_LOOP || trips <= covered ||
            problem_set(problem, VERDICT_INVALID,
                        "/launch: a no-loop kernel of %u teams with %u threads covers %" PRIu64

@@ -211,8 +211,10 @@ static void run_launch(struct oracle *oracle, const struct batch *batch, uint32_
     uint64_t *slots = machine_prepare_call(machine, oracle->program->entry->routine);
     pass_inputs(oracle, batch, input, 1, slots);
     memory_reset(machine, batch, oracle->evaluation.buffers, input, 1);
-    dispatch_run(oracle->dispatch, &batch->launches[input], slots, order);
-    oracle->evaluation.most_steps = MAX(oracle->evaluation.most_steps, machine->steps);
+    for (uint32_t i = 0; i <= batch->launches[input].repeats && machine->endings[0] == ENDED_NORMALLY; i++) {
+        dispatch_run(oracle->dispatch, &batch->launches[input], slots, order);
+        oracle->evaluation.most_steps = MAX(oracle->evaluation.most_steps, machine->steps);
+    }
 }
 
 /* Of the bits that the reference specifies. */

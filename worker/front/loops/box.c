@@ -1,5 +1,5 @@
-/* The IR of a box. Past its last row, or last scalar column, a tile repeats that one and stores the same values
- * again; vectors are masked. So one copy of the tile serves for every edge. */
+/* The IR of a box. Past its last row, or last scalar column, a tile repeats that one and stores the same
+ * values again; vectors are masked. So one copy of the tile serves for every edge. */
 #include "worker/front/loops/box.h"
 
 #include "worker/front/expression.h"
@@ -40,7 +40,8 @@ static void finish(const struct painter *p, const struct loop *loop) {
 }
 
 static LLVMValueRef clamped(const struct painter *p, int index, int distance) {
-    return distance ? EMIT_CALL(p->e, "smin", plus(p, p->at[index], distance), plus(p, p->end[index], -1)) : p->at[index];
+    return distance ? EMIT_CALL(p->e, "smin", plus(p, p->at[index], distance), plus(p, p->end[index], -1))
+                    : p->at[index];
 }
 
 /* The instance at a place in the tile; for vectors, at the start of that row. */
@@ -55,7 +56,8 @@ static void locate(const struct painter *p, int row, int column, LLVMValueRef *i
 /* Keeps the lanes before `end`. */
 static void set_masks(struct painter *p, LLVMValueRef end) {
     const struct box *box = p->box;
-    LLVMValueRef left = EMIT_CALL(p->e, "smin", minus(p, end, p->at[box->column]), emit_i64(p->e, box_width(box)));
+    LLVMValueRef left =
+        EMIT_CALL(p->e, "smin", minus(p, end, p->at[box->column]), emit_i64(p->e, box_width(box)));
     left = emit_splat(p->e, emit_resize(p->e, left, 32), box->lanes);
     g_autofree LLVMValueRef *numbers = g_new(LLVMValueRef, box->lanes);
     for (int column = 0; column < box->columns; column++) {
@@ -66,16 +68,19 @@ static void set_masks(struct painter *p, LLVMValueRef end) {
 }
 
 /* Loads a vector, or stores `value`. The address may be past the array if no lane is kept. */
-static LLVMValueRef access_vector(const struct painter *p, const struct reference *reference, const LLVMValueRef *indices,
-                                  int column, LLVMValueRef value) {
+static LLVMValueRef access_vector(const struct painter *p, const struct reference *reference,
+                                  const LLVMValueRef *indices, int column, LLVMValueRef value) {
     const struct emitter *e = p->e;
     const struct generated_parameter *buffer = buffer_of(p->w->nest, reference);
     LLVMTypeRef type = emit_type(e, buffer->type, p->box->lanes);
-    LLVMValueRef offset = write_offset(p->w, reference, indices), mask = p->masks[column], number = emit_i64(e, column);
+    LLVMValueRef offset = write_offset(p->w, reference, indices), mask = p->masks[column],
+                 number = emit_i64(e, column);
     unsigned align = element_alignment(buffer), count = 0;
     if (!mask)
-        return value ? emit_store(e, value, buffer->value, offset, align) : emit_load(e, type, buffer->value, offset, align);
-    LLVMValueRef address = LLVMBuildGEP2(e->builder, emit_element_of(type), buffer->value, &offset, 1, ""), arguments[4];
+        return value ? emit_store(e, value, buffer->value, offset, align)
+                     : emit_load(e, type, buffer->value, offset, align);
+    LLVMValueRef address = LLVMBuildGEP2(e->builder, emit_element_of(type), buffer->value, &offset, 1, ""),
+                 arguments[4];
     if (value)
         arguments[count++] = value;
     arguments[count++] = address = LLVMBuildGEP2(e->builder, type, address, &number, 1, "");
@@ -84,8 +89,8 @@ static LLVMValueRef access_vector(const struct painter *p, const struct referenc
     arguments[count++] = mask;
     if (!value)
         arguments[count++] = LLVMConstNull(type);
-    return emit_intrinsic(e, value ? "masked.store" : "masked.load", (LLVMTypeRef[]){type, LLVMTypeOf(address)}, 2,
-                          arguments, count);
+    return emit_intrinsic(e, value ? "masked.store" : "masked.load",
+                          (LLVMTypeRef[]){type, LLVMTypeOf(address)}, 2, arguments, count);
 }
 
 static bool varies(const struct reference *reference, int index) {
@@ -103,7 +108,8 @@ static LLVMValueRef load(const struct painter *p, const struct reference *refere
 /* A panel has one row of the tile's width for each update of the chunk. */
 static LLVMValueRef panel_offset(const struct painter *p, int column) {
     int update = p->box->update;
-    LLVMValueRef row = LLVMBuildNSWMul(p->e->builder, minus(p, p->at[update], p->first[update]), emit_i64(p->e, box_width(p->box)), "");
+    LLVMValueRef row = LLVMBuildNSWMul(p->e->builder, minus(p, p->at[update], p->first[update]),
+                                       emit_i64(p->e, box_width(p->box)), "");
     return plus(p, row, column * (int)p->box->lanes);
 }
 
@@ -111,8 +117,8 @@ static LLVMValueRef read_input(const struct painter *p, int read, int row, int c
     const struct reference *reference = &p->s->reads[read];
     if (!p->panels[read])
         return load(p, reference, row, column);
-    return emit_load(p->e, emit_type(p->e, buffer_of(p->w->nest, reference)->type, p->box->lanes), p->panels[read],
-                     panel_offset(p, column), 0);
+    return emit_load(p->e, emit_type(p->e, buffer_of(p->w->nest, reference)->type, p->box->lanes),
+                     p->panels[read], panel_offset(p, column), 0);
 }
 
 static void update_tile(struct painter *p) {
@@ -133,7 +139,7 @@ static void update_tile(struct painter *p) {
         }
 }
 
-#define FOR_EACH_PLACE(p) \
+#define FOR_EACH_PLACE(p)                          \
     for (int row = 0; row < (p)->box->rows; row++) \
         for (int column = 0; column < (p)->box->columns; column++)
 
@@ -147,10 +153,10 @@ static void run_updates(struct painter *p, int index) {
     }
     LLVMValueRef carried[BOX_MOST_ROWS][BOX_MOST_COLUMNS] = {0};
     struct loop loop = begin(p, index, 1);
-    FOR_EACH_PLACE(p)
+    FOR_EACH_PLACE (p)
         p->tile[row][column] = carried[row][column] = emit_carry(p->e, &loop, p->tile[row][column]);
     run_updates(p, index + 1);
-    FOR_EACH_PLACE(p)
+    FOR_EACH_PLACE (p)
         emit_carry_on(p->e, carried[row][column], p->tile[row][column]);
     finish(p, &loop);
     memcpy(p->tile, carried, sizeof carried);
@@ -159,10 +165,10 @@ static void run_updates(struct painter *p, int index) {
 static void run_tile(struct painter *p) {
     LLVMValueRef indices[NEST_MOST_DEPTH];
     if (p->box->update != NO_INDEX)
-        FOR_EACH_PLACE(p)
+        FOR_EACH_PLACE (p)
             p->tile[row][column] = load(p, &p->s->write, row, column);
     run_updates(p, 0);
-    FOR_EACH_PLACE(p) {
+    FOR_EACH_PLACE (p) {
         locate(p, row, column, indices);
         if (p->box->lanes)
             access_vector(p, &p->s->write, indices, column, p->tile[row][column]);
@@ -171,13 +177,15 @@ static void run_tile(struct painter *p) {
     }
 }
 
-/* A first, short vector brings the stores to a multiple of the lanes, so that they do not straddle cache lines. */
+/* A first, short vector brings the stores to a multiple of the lanes, so that they do not straddle cache
+ * lines. */
 static void run_line(struct painter *p) {
     const struct emitter *e = p->e;
     int index = p->box->column, lanes = (int)p->box->lanes;
     LLVMValueRef first = p->first[index], end = p->end[index];
     p->at[index] = first;
-    LLVMValueRef gap = emit_with(e, LLVMAnd, minus(p, emit_i64(e, 0), write_offset(p->w, &p->s->write, p->at)), lanes - 1);
+    LLVMValueRef gap =
+        emit_with(e, LLVMAnd, minus(p, emit_i64(e, 0), write_offset(p->w, &p->s->write, p->at)), lanes - 1);
     LLVMValueRef aligned = EMIT_CALL(e, "smin", emit_binary(e, LLVMAdd, first, gap), end);
     set_masks(p, aligned);
     run_tile(p);
@@ -208,12 +216,14 @@ static void pack_scalars(struct painter *p, int read) {
     LLVMValueRef corner = p->at[box->column], indices[NEST_MOST_DEPTH];
     struct loop groups = emit_loop(e, emit_i64(e, 0), emit_i64(e, box_width(box)), emit_i64(e, together));
     struct loop updates = begin(p, box->update, 1);
-    LLVMValueRef vector = LLVMGetPoison(emit_type(e, buffer_of(p->w->nest, &p->s->reads[read])->type, together));
+    LLVMValueRef vector =
+        LLVMGetPoison(emit_type(e, buffer_of(p->w->nest, &p->s->reads[read])->type, together));
     memcpy(indices, p->at, sizeof indices);
     for (int lane = 0; lane < together; lane++) {
         LLVMValueRef wanted = plus(p, emit_binary(e, LLVMAdd, corner, groups.index), lane);
         indices[box->column] = EMIT_CALL(e, "smin", wanted, plus(p, p->end[box->column], -1));
-        vector = LLVMBuildInsertElement(e->builder, vector, write_load(p->w, &p->s->reads[read], indices), emit_i64(e, lane), "");
+        vector = LLVMBuildInsertElement(e->builder, vector, write_load(p->w, &p->s->reads[read], indices),
+                                        emit_i64(e, lane), "");
     }
     emit_store(e, vector, p->panels[read], emit_binary(e, LLVMAdd, panel_offset(p, 0), groups.index), 0);
     finish(p, &updates);
@@ -239,7 +249,8 @@ static void run_strips(struct painter *p) {
     finish(p, &columns);
 }
 
-/* A short run of updates is split too, so that small sizes reach the code that goes from one chunk to the next. */
+/* A short run of updates is split too, so that small sizes reach the code that goes from one chunk to the
+ * next. */
 static void run_chunks(struct painter *p) {
     enum { SHORT_RUN = 32, SHORT_CHUNK = 11 };
     const struct emitter *e = p->e;
@@ -263,7 +274,9 @@ static void run_plane(struct painter *p) {
         run_strips(p);
         finish(p, &rows);
     } else {
-        (box->column == NO_INDEX ? run_tile : box->lanes && box->update == NO_INDEX ? run_line : run_strips)(p);
+        (box->column == NO_INDEX                 ? run_tile
+         : box->lanes && box->update == NO_INDEX ? run_line
+                                                 : run_strips)(p);
     }
 }
 

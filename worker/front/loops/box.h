@@ -1,6 +1,7 @@
-/* A box is a rectangle of one statement's instances that runs as a whole: in vectors, with a tile of the written
- * array in registers, and with packed copies of what the tile's rows share. Inside it the only dependences are
- * among the updates of one element, and those keep their order, so no float result changes. */
+/* A box is a rectangle of one statement's instances that runs as a whole: in vectors, with a tile of the
+ * written array in registers, and with packed copies of what the tile's rows share. Inside it the only
+ * dependences are among the updates of one element, and those keep their order, so no float result changes.
+ */
 #pragma once
 
 #include "worker/front/loops/write.h"

@@ -18,13 +18,20 @@
 #include <isl/val.h>
 #include <stdbool.h>
 
-#define ISL_TYPES(X) \
-    X(aff) X(ast_build) X(ast_expr) X(ast_node) X(ast_node_list) X(id) X(map) X(map_list) X(multi_aff) X(pw_aff) X(pw_multi_aff) X(point) X(schedule) X(schedule_node) X(set) X(set_list) X(space) X(union_map) X(union_set) X(val)
+#define ISL_TYPES(X)                                                                                      \
+    X(aff)                                                                                                \
+    X(ast_build) X(ast_expr) X(ast_node) X(ast_node_list) X(id) X(map) X(map_list) X(multi_aff) X(pw_aff) \
+        X(pw_multi_aff) X(point) X(schedule) X(schedule_node) X(set) X(set_list) X(space) X(union_map)    \
+            X(union_set) X(val)
 
-#define X(type) \
-    G_DEFINE_AUTOPTR_CLEANUP_FUNC(isl_##type, isl_##type##_free) \
-    static inline void release_##type(void *object) { isl_##type##_free(object); } \
-    static inline isl_##type *keep_##type(struct arena *arena, isl_##type *object) { return arena_adopt(arena, object, release_##type); }
+#define X(type)                                                                      \
+    G_DEFINE_AUTOPTR_CLEANUP_FUNC(isl_##type, isl_##type##_free)                     \
+    static inline void release_##type(void *object) {                                \
+        isl_##type##_free(object);                                                   \
+    }                                                                                \
+    static inline isl_##type *keep_##type(struct arena *arena, isl_##type *object) { \
+        return arena_adopt(arena, object, release_##type);                           \
+    }
 ISL_TYPES(X)
 #undef X
 

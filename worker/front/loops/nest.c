@@ -25,7 +25,8 @@ void nest_renew(const struct nest *nest) {
 
 /* Always false. The input is blamed only if isl had the operations to judge it. */
 G_GNUC_PRINTF(4, 5)
-static bool refuse_at(const struct nest *nest, struct problem *problem, const char *path, const char *format, ...) {
+static bool refuse_at(const struct nest *nest, struct problem *problem, const char *path, const char *format,
+                      ...) {
     isl_ctx_reset_error(nest->ctx);
     if (!nest_sound(nest, problem))
         return false;
@@ -47,7 +48,8 @@ static const char *with_params(const struct nest *nest, const char *text) {
 }
 
 /* Consumes the space, which is aligned with the nest's parameters, so any stranger comes last. */
-static bool knows_params(const struct nest *nest, isl_space *aligned, const char *path, struct problem *problem) {
+static bool knows_params(const struct nest *nest, isl_space *aligned, const char *path,
+                         struct problem *problem) {
     g_autoptr(isl_space) space = aligned;
     int known = nest->spec->param_count;
     return isl_space_dim(space, isl_dim_param) <= known ||
@@ -60,13 +62,14 @@ static bool read_array(struct nest *nest, int index, struct problem *problem) {
     struct arena *arena = nest->g->arena;
     if (array->type.bits % 8)
         return problem_set(problem, VERDICT_UNSUPPORTED,
-                           "/%s/arrays/%s/type: the elements of a loop nest's arrays are whole bytes", nest->g->role,
-                           array->name);
+                           "/%s/arrays/%s/type: the elements of a loop nest's arrays are whole bytes",
+                           nest->g->role, array->name);
     for (int d = 0; d < array->rank; d++) {
         const char *text = with_params(nest, arena_printf(arena, "{ [(%s)] }", array->shape[d]));
         if (!(nest->extents[index][d] = KEEP(arena, isl_aff_read_from_str(nest->ctx, text))))
             return refuse_at(nest, problem, arena_printf(arena, "arrays/%s/shape/%d", array->name, d),
-                             "`%s` is not affine in the parameters, or isl reserves one's name", array->shape[d]);
+                             "`%s` is not affine in the parameters, or isl reserves one's name",
+                             array->shape[d]);
     }
     return true;
 }
@@ -76,8 +79,9 @@ const char *nest_index_name(const struct nest *nest, const struct statement *sta
                ?: arena_printf(nest->g->arena, "_%d", dimension);
 }
 
-static bool read_reference(struct nest *nest, const struct statement *statement, const struct loops_access *access,
-                           const char *path, struct reference *reference, struct problem *problem) {
+static bool read_reference(struct nest *nest, const struct statement *statement,
+                           const struct loops_access *access, const char *path, struct reference *reference,
+                           struct problem *problem) {
     struct arena *arena = nest->g->arena;
     const struct loops_array *array = &nest->spec->arrays[access->array];
     g_autoptr(GString) text = g_string_new("{ [");
@@ -99,19 +103,22 @@ static bool read_reference(struct nest *nest, const struct statement *statement,
                          access->text);
     if (isl_multi_aff_size(subscripts) != array->rank)
         return refuse_at(nest, problem, path, "`%.200s` needs %d subscripts", access->text, array->rank);
-    *reference = (struct reference){
-        access->array, subscripts,
-        KEEP(arena, isl_map_intersect_domain(isl_map_from_multi_aff(COPY(subscripts)), COPY(statement->domain)))};
+    *reference =
+        (struct reference){access->array, subscripts,
+                           KEEP(arena, isl_map_intersect_domain(isl_map_from_multi_aff(COPY(subscripts)),
+                                                                COPY(statement->domain)))};
     return true;
 }
 
-static bool read_domain(struct nest *nest, struct statement *statement, const char *path, struct problem *problem) {
+static bool read_domain(struct nest *nest, struct statement *statement, const char *path,
+                        struct problem *problem) {
     isl_set *domain = isl_set_read_from_str(nest->ctx, with_params(nest, statement->spec->domain));
     statement->domain = domain = KEEP(nest->g->arena, isl_set_align_params(domain, COPY(nest->params)));
     if (!domain || surely(isl_set_is_params(domain)) || surely(isl_set_is_wrapping(domain)) ||
         !(statement->name = isl_set_get_tuple_name(domain)))
-        return refuse_at(nest, problem, path,
-                         "expected one named set with affine constraints, such as [N] -> { S[i] : 0 <= i < N }");
+        return refuse_at(
+            nest, problem, path,
+            "expected one named set with affine constraints, such as [N] -> { S[i] : 0 <= i < N }");
     if (!knows_params(nest, isl_set_get_space(domain), path, problem))
         return false;
     for (const struct statement *other = nest->statements; other < statement; other++)
@@ -129,8 +136,8 @@ static bool read_statement(struct nest *nest, int index, struct problem *problem
     const struct loops_statement *spec = statement->spec = &nest->spec->statements[index];
     const char *path = arena_printf(arena, "statements/%d", index);
     if (!read_domain(nest, statement, arena_printf(arena, "%s/domain", path), problem) ||
-        !read_reference(nest, statement, &spec->write, arena_printf(arena, "%s/write", path), &statement->write,
-                        problem))
+        !read_reference(nest, statement, &spec->write, arena_printf(arena, "%s/write", path),
+                        &statement->write, problem))
         return false;
     for (int i = 0; i < spec->read_count; i++)
         if (!read_reference(nest, statement, &spec->reads[i], arena_printf(arena, "%s/body", path),
@@ -142,10 +149,12 @@ static bool read_statement(struct nest *nest, int index, struct problem *problem
 }
 
 static void unite_statements(struct nest *nest) {
-    isl_union_map *reads = isl_union_map_empty(COPY(nest->params)), *writes = COPY(reads), *order = COPY(reads);
+    isl_union_map *reads = isl_union_map_empty(COPY(nest->params)), *writes = COPY(reads),
+                  *order = COPY(reads);
     FOR_EACH_STATEMENT (s, nest) {
         isl_map *time = isl_map_insert_dims(isl_set_identity(COPY(s->domain)), isl_dim_out, 0, 1);
-        order = isl_union_map_add_map(order, isl_map_fix_si(time, isl_dim_out, 0, (int)(s - nest->statements)));
+        order =
+            isl_union_map_add_map(order, isl_map_fix_si(time, isl_dim_out, 0, (int)(s - nest->statements)));
         writes = isl_union_map_add_map(writes, COPY(s->write.elements));
         for (int i = 0; i < s->spec->read_count; i++)
             reads = isl_union_map_add_map(reads, COPY(s->reads[i].elements));
@@ -158,8 +167,8 @@ static void unite_statements(struct nest *nest) {
 
 static bool read_times(struct nest *nest, const char *text, const char *path, isl_union_map **flat,
                        struct problem *problem) {
-    g_autoptr(isl_union_map) given =
-        isl_union_map_align_params(isl_union_map_read_from_str(nest->ctx, with_params(nest, text)), COPY(nest->params));
+    g_autoptr(isl_union_map) given = isl_union_map_align_params(
+        isl_union_map_read_from_str(nest->ctx, with_params(nest, text)), COPY(nest->params));
     if (!given)
         return refuse_at(nest, problem, path, "expected an affine map, such as { S[i,j] -> [j,i] }");
     if (!knows_params(nest, isl_union_map_get_space(given), path, problem))
@@ -190,7 +199,8 @@ static void open_context(struct nest *nest) {
 
 bool nest_read(struct nest *nest, struct generated *g, struct problem *problem) {
     const struct loops_spec *spec = g->details;
-    *nest = (struct nest){g, spec, .statements = ARENA_NEW(g->arena, struct statement, spec->statement_count)};
+    *nest =
+        (struct nest){g, spec, .statements = ARENA_NEW(g->arena, struct statement, spec->statement_count)};
     open_context(nest);
     for (int i = 0; i < spec->array_count; i++)
         if (!read_array(nest, i, problem))

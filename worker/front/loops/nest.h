@@ -42,8 +42,9 @@ struct nest {
     int64_t least_size;              /* 0, or 1 if the nest is right only from there on */
 };
 
-#define FOR_EACH_STATEMENT(s, nest) \
-    for (const struct statement *s = (nest)->statements; s < (nest)->statements + (nest)->spec->statement_count; s++)
+#define FOR_EACH_STATEMENT(s, nest)                      \
+    for (const struct statement *s = (nest)->statements; \
+         s < (nest)->statements + (nest)->spec->statement_count; s++)
 
 /* In nest.c. Reads all but the dependences. */
 bool nest_read(struct nest *nest, struct generated *g, struct problem *problem);
@@ -56,7 +57,8 @@ void nest_renew(const struct nest *nest);
 
 const char *nest_index_name(const struct nest *nest, const struct statement *statement, int dimension);
 
-/* In decide.c. Finds the dependences, and fails a nest that leaves its arrays or a schedule that breaks one. */
+/* In decide.c. Finds the dependences, and fails a nest that leaves its arrays or a schedule that breaks one.
+ */
 bool nest_decide(struct nest *nest, struct problem *problem);
 
 /* In sizes.c. Sizes are by parameter. */
@@ -70,7 +72,8 @@ double nest_work(const struct nest *nest, const uint64_t *sizes);
 /* The greatest size, up to `most`, that all parameters can have without more work than this. */
 uint64_t nest_even_size(const struct nest *nest, uint64_t most, double work);
 
-/* Adds sets of sizes (uint64_t *) in which one parameter at a time passes `edge`, as far as the oracle can afford. */
+/* Adds sets of sizes (uint64_t *) in which one parameter at a time passes `edge`, as far as the oracle can
+ * afford. */
 void nest_add_probes(const struct nest *nest, uint64_t edge, GPtrArray *probes);
 
 /* Whether some probe gives this dimension of the times more than one value. */

@@ -20,5 +20,6 @@ isl_schedule *plan_ask_isl(const struct nest *nest, bool for_grid);
 /* Adds the plans that `auto` chooses among, the likeliest first. One that isl cannot work out is left out. */
 void plan_add_candidates(const struct nest *nest, GPtrArray *plans);
 
-/* In tune.c. Points `*current`, which is what the kind's `tuned` writes, at each in turn and at last the fastest. */
+/* In tune.c. Points `*current`, which is what the kind's `tuned` writes, at each in turn and at last the
+ * fastest. */
 void plan_tune(const struct nest *nest, const GPtrArray *plans, const struct plan **current);

@@ -22,7 +22,8 @@ enum stride stride_of(const struct reference *reference, int index) {
 
 bool reads_own_element(const struct statement *statement, int read) {
     return statement->reads[read].array == statement->write.array &&
-           surely(isl_multi_aff_plain_is_equal(statement->reads[read].subscripts, statement->write.subscripts));
+           surely(
+               isl_multi_aff_plain_is_equal(statement->reads[read].subscripts, statement->write.subscripts));
 }
 
 /* A named model's features are not known here. A wrong guess costs only speed. */
@@ -36,7 +37,8 @@ static unsigned lanes_for(const struct expression *body, unsigned register_bits)
     static const char *const divisions[] = {"udiv", "sdiv", "urem", "srem", NULL};
     unsigned widest = 1;
     for (const struct term *term = body->terms; term < body->terms + body->count; term++) {
-        if ((term->type.bits & (term->type.bits - 1)) || (term->operation && g_strv_contains(divisions, term->operation->name)))
+        if ((term->type.bits & (term->type.bits - 1)) ||
+            (term->operation && g_strv_contains(divisions, term->operation->name)))
             return 0;
         widest = MAX(widest, term->type.bits);
     }
@@ -55,8 +57,8 @@ static int assign_roles(struct box *box) {
         updates += box->roles[d] == INDEX_UPDATE;
         if (box->roles[d] == INDEX_UPDATE)
             box->update = d;
-        if (box->roles[d] == INDEX_OUTER &&
-            (box->column == NO_INDEX || stride == STRIDE_UNIT || stride_of(&s->write, box->column) != STRIDE_UNIT))
+        if (box->roles[d] == INDEX_OUTER && (box->column == NO_INDEX || stride == STRIDE_UNIT ||
+                                             stride_of(&s->write, box->column) != STRIDE_UNIT))
             box->column = d;
     }
     if (box->column != NO_INDEX)
@@ -73,7 +75,8 @@ static bool choose_packing(struct box *box, bool may_pack) {
     const struct statement *s = box->statement;
     for (int i = 0; i < s->spec->read_count; i++) {
         enum stride stride = stride_of(&s->reads[i], box->column);
-        if (may_pack && stride && !stride_of(&s->reads[i], box->row) && __builtin_popcountll(box->packed) < MOST_PACKED)
+        if (may_pack && stride && !stride_of(&s->reads[i], box->row) &&
+            __builtin_popcountll(box->packed) < MOST_PACKED)
             box->packed |= UINT64_C(1) << i;
         else if (stride == STRIDE_OTHER)
             return false;
@@ -94,7 +97,8 @@ void box_shape(const struct nest *nest, struct box *box) {
         box->packed = box->lanes = 0;
     if (!updates || s->spec->body.count > MOST_TILED_TERMS)
         return;
-    /* Three quarters of the registers hold the tile. A single row needs only enough chains to hide latency. */
+    /* Three quarters of the registers hold the tile. A single row needs only enough chains to hide latency.
+     */
     if (box->row == NO_INDEX) {
         box->columns = box->lanes ? 4 : BOX_MOST_COLUMNS;
     } else {
@@ -104,23 +108,24 @@ void box_shape(const struct nest *nest, struct box *box) {
 }
 
 static char *bound_text(isl_ast_expr *call, int position) {
-    g_autoptr(isl_ast_expr) bound = isl_ast_expr_op_get_arg(call, 1 + position);
-    return isl_ast_expr_to_C_str(bound);
+    return expression_take_text(isl_ast_expr_op_get_arg(call, 1 + position));
 }
 
 static void describe(const struct nest *nest, const struct box *box, GString *text) {
     const struct statement *s = box->statement;
     if (!box->lanes && box->columns == 1)
         return;
-    g_string_append_printf(text, "// at once: %d of %s", box_width(box), nest_index_name(nest, s, box->column));
+    g_string_append_printf(text, "// at once: %d of %s", box_width(box),
+                           nest_index_name(nest, s, box->column));
     if (box->lanes)
         g_string_append_printf(text, " in vectors of %u", box->lanes);
     if (box->row != NO_INDEX)
         g_string_append_printf(text, ", by %d of %s", box->rows, nest_index_name(nest, s, box->row));
     for (int i = 0; i < s->spec->read_count; i++)
         if (box->packed >> i & 1)
-            g_string_append_printf(text, "; %s is packed for up to %d of %s", nest->spec->arrays[s->reads[i].array].name,
-                                   BOX_MOST_CHUNK, nest_index_name(nest, s, box->update));
+            g_string_append_printf(text, "; %s is packed for up to %d of %s",
+                                   nest->spec->arrays[s->reads[i].array].name, BOX_MOST_CHUNK,
+                                   nest_index_name(nest, s, box->update));
     g_string_append_c(text, '\n');
 }
 
@@ -135,13 +140,15 @@ char *box_to_text(const struct nest *nest, const struct box *box, isl_ast_expr *
                 continue;
             g_autofree char *first = bound_text(call, 2 * d), *last = bound_text(call, 2 * d + 1);
             const char *name = nest_index_name(nest, s, d);
-            g_string_append_printf(text, "%*sfor (long %s = %s; %s <= %s; %s += 1)\n", indent, "", name, first, name, last, name);
+            g_string_append_printf(text, "%*sfor (long %s = %s; %s <= %s; %s += 1)\n", indent, "", name,
+                                   first, name, last, name);
             indent += 2;
         }
     g_string_append_printf(text, "%*s%s(", indent, "", s->name);
     for (int d = 0; d < s->depth; d++) {
         g_autofree char *only = bound_text(call, 2 * d);
-        g_string_append_printf(text, "%s%s", d ? ", " : "", box->roles[d] == INDEX_FIXED ? only : nest_index_name(nest, s, d));
+        g_string_append_printf(text, "%s%s", d ? ", " : "",
+                               box->roles[d] == INDEX_FIXED ? only : nest_index_name(nest, s, d));
     }
     return g_string_free(g_string_append(text, ");"), FALSE);
 }

@@ -14,15 +14,17 @@ static isl_pw_aff *zero_elsewhere(isl_pw_aff *function) {
 
 struct span span_of(const struct nest *nest, isl_set *set, int dimension) {
     isl_pw_aff *first = isl_set_dim_min(COPY(set), dimension);
-    isl_pw_aff *count = isl_pw_aff_add_constant_val(isl_pw_aff_sub(isl_set_dim_max(COPY(set), dimension), COPY(first)),
-                                                    isl_val_one(nest->ctx));
-    return (struct span){KEEP(nest->g->arena, zero_elsewhere(first)), KEEP(nest->g->arena, zero_elsewhere(count))};
+    isl_pw_aff *count = isl_pw_aff_add_constant_val(
+        isl_pw_aff_sub(isl_set_dim_max(COPY(set), dimension), COPY(first)), isl_val_one(nest->ctx));
+    return (struct span){KEEP(nest->g->arena, zero_elsewhere(first)),
+                         KEEP(nest->g->arena, zero_elsewhere(count))};
 }
 
 static isl_point *point_of(const struct nest *nest, const uint64_t *sizes) {
     isl_point *point = isl_point_zero(COPY(nest->params));
     for (int i = 0; i < nest->spec->param_count; i++)
-        point = isl_point_set_coordinate_val(point, isl_dim_param, i, isl_val_int_from_si(nest->ctx, (long)sizes[i]));
+        point = isl_point_set_coordinate_val(point, isl_dim_param, i,
+                                             isl_val_int_from_si(nest->ctx, (long)sizes[i]));
     return point;
 }
 
@@ -78,7 +80,8 @@ bool nest_probes_cross(const struct nest *nest, const GPtrArray *probes, isl_uni
     /* Without parameters, every input has the one size that there is. */
     bool crossed = !nest->spec->param_count;
     for (guint i = 0; !crossed && i < probes->len; i++) {
-        g_autoptr(isl_union_set) seen = isl_union_set_intersect_params(COPY(values), nest_fix_sizes(nest, probes->pdata[i]));
+        g_autoptr(isl_union_set) seen =
+            isl_union_set_intersect_params(COPY(values), nest_fix_sizes(nest, probes->pdata[i]));
         g_autoptr(isl_union_map) steps = isl_union_set_lex_lt_union_set(COPY(seen), COPY(seen));
         crossed = isl_union_map_is_empty(steps) == isl_bool_false;
     }

@@ -5,7 +5,14 @@
 #include <math.h>
 #include <string.h>
 
-enum { ROUNDS = 3, USUAL_SIZE = 4096, USUAL_WORK = 1 << 22, MOST_WORK = 1 << 27, MOST_BYTES = 64 << 20, SMALL_SIZE = 32 };
+enum {
+    ROUNDS = 3,
+    USUAL_SIZE = 4096,
+    USUAL_WORK = 1 << 22,
+    MOST_WORK = 1 << 27,
+    MOST_BYTES = 64 << 20,
+    SMALL_SIZE = 32
+};
 
 /* A later candidate must be this much faster, so that noise seldom changes the code. */
 #define MARGIN 1.1
@@ -60,7 +67,8 @@ static bool choose_sizes(struct trial *t) {
         double size = given && given->valuestring ? g_ascii_strtod(given->valuestring, NULL) : (double)usual;
         t->sizes[i] = (uint64_t)fmin(fmax(size, 0), 0x1p40);
     }
-    while (nest_work(nest, t->sizes) > MOST_WORK || total_bytes(t) > fmin(MOST_BYTES, (double)t->target->job->limits->buffer_bytes))
+    while (nest_work(nest, t->sizes) > MOST_WORK ||
+           total_bytes(t) > fmin(MOST_BYTES, (double)t->target->job->limits->buffer_bytes))
         if (!halve_a_size(t))
             return false;
     return true;
@@ -68,7 +76,11 @@ static bool choose_sizes(struct trial *t) {
 
 /* Ones keep floats away from subnormals, which are slow, and divisors away from zero. */
 static void add_array(struct trial *t, int index) {
-    static const uint64_t ones[] = {[SCALAR_INT] = 1, [SCALAR_HALF] = 0x3c00, [SCALAR_BFLOAT] = 0x3f80, [SCALAR_FLOAT] = 0x3f800000, [SCALAR_DOUBLE] = 0x3ff0000000000000};
+    static const uint64_t ones[] = {[SCALAR_INT] = 1,
+                                    [SCALAR_HALF] = 0x3c00,
+                                    [SCALAR_BFLOAT] = 0x3f80,
+                                    [SCALAR_FLOAT] = 0x3f800000,
+                                    [SCALAR_DOUBLE] = 0x3ff0000000000000};
     const struct generated *g = t->nest->g;
     int position = t->nest->spec->param_count + index;
     const struct generated_parameter *array = generated_parameter(g, position);
@@ -79,8 +91,10 @@ static void add_array(struct trial *t, int index) {
     for (size_t done = each; done < size; done *= 2)
         memcpy(bytes + done, bytes, MIN(done, size - done));
     t->signature.parameters[position] = (struct parameter){array->name, .buffer = index};
-    t->signature.buffers[index] = (struct buffer){array->name, NULL, array->type, ACCESS_SCRATCH, sizeof(uint64_t), size};
-    t->batch.buffers[index] = (struct buffer_column){bytes, size + sizeof(uint64_t), arena_copy(g->arena, &size, sizeof size)};
+    t->signature.buffers[index] =
+        (struct buffer){array->name, NULL, array->type, ACCESS_SCRATCH, sizeof(uint64_t), size};
+    t->batch.buffers[index] =
+        (struct buffer_column){bytes, size + sizeof(uint64_t), arena_copy(g->arena, &size, sizeof size)};
 }
 
 static void set_up(struct trial *t) {
@@ -89,8 +103,10 @@ static void set_up(struct trial *t) {
     t->signature = (struct signature){ARENA_NEW(arena, struct parameter, params + arrays), params + arrays,
                                       ARENA_NEW(arena, struct buffer, arrays), arrays,
                                       .inputs = {ARENA_NEW(arena, struct leaf, params), params, params}};
-    t->batch = (struct batch){1, 1, t->sizes, ARENA_NEW(arena, uint8_t, params), .buffers = ARENA_NEW(arena, struct buffer_column, arrays)};
-    t->outcome = (struct outcome){ARENA_NEW(arena, uint8_t, 1), ARENA_NEW(arena, const char *, 1), .buffers = ARENA_NEW(arena, uint8_t *, arrays)};
+    t->batch = (struct batch){1, 1, t->sizes, ARENA_NEW(arena, uint8_t, params),
+                              .buffers = ARENA_NEW(arena, struct buffer_column, arrays)};
+    t->outcome = (struct outcome){ARENA_NEW(arena, uint8_t, 1), ARENA_NEW(arena, const char *, 1),
+                                  .buffers = ARENA_NEW(arena, uint8_t *, arrays)};
     for (int i = 0; i < params; i++) {
         t->signature.parameters[i] = (struct parameter){t->nest->spec->params[i], -1, i, 1};
         t->signature.inputs.leaves[i] = (struct leaf){{SCALAR_INT, 64}, i};
@@ -104,10 +120,11 @@ static struct loaded_code *load_current(const struct trial *t) {
     struct problem problem;
     struct object object;
     LLVMValueRef function = generated_write(t->nest->g, true, &problem);
-    bool built = function && target_adopt(target, function, &problem) &&
-                 target_optimize(target, LLVMGetGlobalParent(function), target->job->request->passes, &problem) &&
-                 LLVMGetNamedFunction(t->nest->g->emitter.module, t->nest->g->kind->name) == function &&
-                 target_emit_object(target, function, &t->signature, &object, &problem);
+    bool built =
+        function && target_adopt(target, function, &problem) &&
+        target_optimize(target, LLVMGetGlobalParent(function), target->job->request->passes, &problem) &&
+        LLVMGetNamedFunction(t->nest->g->emitter.module, t->nest->g->kind->name) == function &&
+        target_emit_object(target, function, &t->signature, &object, &problem);
     return built ? target->family->load(target, object, &t->signature, &problem) : NULL;
 }
 
@@ -132,7 +149,8 @@ static void report(const struct trial *t, const GPtrArray *plans, const double *
                               isfinite(times[i]) ? cJSON_CreateNumber(round(times[i])) : cJSON_CreateNull());
 }
 
-/* They take turns, so that a busy moment slows all alike. One that is far behind is stopped and not run again. */
+/* They take turns, so that a busy moment slows all alike. One that is far behind is stopped and not run
+ * again. */
 static guint race(struct trial *t, struct loaded_code **codes, guint count, double *times) {
     const double far_behind = 4, least_seconds = 0.05;
     guint best = 0;
@@ -142,7 +160,9 @@ static guint race(struct trial *t, struct loaded_code **codes, guint count, doub
         for (guint i = 0; i < count; i++) {
             if (round && (isinf(times[i]) || times[i] > far_behind * times[best]))
                 continue;
-            times[i] = fmin(times[i], time_once(t, codes[i], fmin(least_seconds + far_behind * times[best] / 1e9, MOST_SECONDS)));
+            times[i] =
+                fmin(times[i], time_once(t, codes[i],
+                                         fmin(least_seconds + far_behind * times[best] / 1e9, MOST_SECONDS)));
             best = times[i] < times[best] ? i : best;
         }
     guint chosen = 0;

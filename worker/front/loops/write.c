@@ -9,7 +9,8 @@ struct writer *writer_new(const struct nest *nest) {
     struct arena *arena = nest->g->arena;
     struct writer *w = ARENA_NEW(arena, struct writer, 1);
     *w = (struct writer){nest, &nest->g->emitter,
-                         arena_adopt(arena, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref), false};
+                         arena_adopt(arena, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref),
+                         false};
     for (int i = 0; i < nest->spec->param_count; i++) {
         g_autoptr(isl_id) id = isl_space_get_dim_id(nest->params, isl_dim_param, i);
         g_hash_table_insert(w->values, id, generated_parameter(nest->g, i)->value);
@@ -18,7 +19,8 @@ struct writer *writer_new(const struct nest *nest) {
 }
 
 isl_ast_node *tree_of(const struct nest *nest, isl_union_map *flat) {
-    g_autoptr(isl_ast_build) build = isl_ast_build_from_context(isl_set_universe(isl_union_map_get_space(flat)));
+    g_autoptr(isl_ast_build) build =
+        isl_ast_build_from_context(isl_set_universe(isl_union_map_get_space(flat)));
     return KEEP(nest->g->arena, isl_ast_build_node_from_schedule_map(build, COPY(flat)));
 }
 
@@ -33,21 +35,31 @@ static LLVMValueRef truth_of(const struct emitter *e, LLVMValueRef value) {
 }
 
 /* Truth values are the numbers 0 and 1. */
-static LLVMValueRef combine(const struct emitter *e, enum isl_ast_expr_op_type type, LLVMValueRef a, LLVMValueRef b) {
+static LLVMValueRef combine(const struct emitter *e, enum isl_ast_expr_op_type type, LLVMValueRef a,
+                            LLVMValueRef b) {
     static const struct {
         LLVMValueRef (*build)(LLVMBuilderRef, LLVMValueRef, LLVMValueRef, const char *);
         const char *intrinsic;
         LLVMIntPredicate predicate;
     } ways[] = {
-        [isl_ast_expr_op_and] = {.build = LLVMBuildAnd},       [isl_ast_expr_op_and_then] = {.build = LLVMBuildAnd},
-        [isl_ast_expr_op_or] = {.build = LLVMBuildOr},         [isl_ast_expr_op_or_else] = {.build = LLVMBuildOr},
-        [isl_ast_expr_op_max] = {.intrinsic = "smax"},         [isl_ast_expr_op_min] = {.intrinsic = "smin"},
-        [isl_ast_expr_op_add] = {.build = LLVMBuildNSWAdd},    [isl_ast_expr_op_sub] = {.build = LLVMBuildNSWSub},
-        [isl_ast_expr_op_mul] = {.build = LLVMBuildNSWMul},    [isl_ast_expr_op_div] = {.build = LLVMBuildSDiv},
-        [isl_ast_expr_op_pdiv_q] = {.build = LLVMBuildSDiv},   [isl_ast_expr_op_pdiv_r] = {.build = LLVMBuildSRem},
-        [isl_ast_expr_op_zdiv_r] = {.build = LLVMBuildSRem},   [isl_ast_expr_op_eq] = {.predicate = LLVMIntEQ},
-        [isl_ast_expr_op_le] = {.predicate = LLVMIntSLE},      [isl_ast_expr_op_lt] = {.predicate = LLVMIntSLT},
-        [isl_ast_expr_op_ge] = {.predicate = LLVMIntSGE},      [isl_ast_expr_op_gt] = {.predicate = LLVMIntSGT},
+        [isl_ast_expr_op_and] = {.build = LLVMBuildAnd},
+        [isl_ast_expr_op_and_then] = {.build = LLVMBuildAnd},
+        [isl_ast_expr_op_or] = {.build = LLVMBuildOr},
+        [isl_ast_expr_op_or_else] = {.build = LLVMBuildOr},
+        [isl_ast_expr_op_max] = {.intrinsic = "smax"},
+        [isl_ast_expr_op_min] = {.intrinsic = "smin"},
+        [isl_ast_expr_op_add] = {.build = LLVMBuildNSWAdd},
+        [isl_ast_expr_op_sub] = {.build = LLVMBuildNSWSub},
+        [isl_ast_expr_op_mul] = {.build = LLVMBuildNSWMul},
+        [isl_ast_expr_op_div] = {.build = LLVMBuildSDiv},
+        [isl_ast_expr_op_pdiv_q] = {.build = LLVMBuildSDiv},
+        [isl_ast_expr_op_pdiv_r] = {.build = LLVMBuildSRem},
+        [isl_ast_expr_op_zdiv_r] = {.build = LLVMBuildSRem},
+        [isl_ast_expr_op_eq] = {.predicate = LLVMIntEQ},
+        [isl_ast_expr_op_le] = {.predicate = LLVMIntSLE},
+        [isl_ast_expr_op_lt] = {.predicate = LLVMIntSLT},
+        [isl_ast_expr_op_ge] = {.predicate = LLVMIntSGE},
+        [isl_ast_expr_op_gt] = {.predicate = LLVMIntSGT},
     };
     if (type == isl_ast_expr_op_fdiv_q)
         return divide_down(e, a, b);
@@ -95,10 +107,12 @@ static LLVMValueRef write_affine(const struct writer *w, isl_aff *function, cons
     const struct emitter *e = w->e;
     g_autoptr(isl_val) denominator = isl_aff_get_denominator_val(function);
     int64_t divisor = value_take(COPY(denominator));
-    LLVMValueRef sum = emit_i64(e, value_take(isl_val_mul(isl_aff_get_constant_val(function), COPY(denominator))));
+    LLVMValueRef sum =
+        emit_i64(e, value_take(isl_val_mul(isl_aff_get_constant_val(function), COPY(denominator))));
     for (size_t t = 0; t < G_N_ELEMENTS(types); t++)
         for (int i = 0; i < isl_aff_dim(function, types[t]); i++) {
-            int64_t factor = value_take(isl_val_mul(isl_aff_get_coefficient_val(function, types[t], i), COPY(denominator)));
+            int64_t factor = value_take(
+                isl_val_mul(isl_aff_get_coefficient_val(function, types[t], i), COPY(denominator)));
             if (!factor)
                 continue;
             g_autoptr(isl_aff) division = types[t] == isl_dim_div ? isl_aff_get_div(function, i) : NULL;
@@ -111,25 +125,29 @@ static LLVMValueRef write_affine(const struct writer *w, isl_aff *function, cons
     return divisor == 1 ? sum : divide_down(e, sum, emit_i64(e, divisor));
 }
 
-LLVMValueRef write_offset(const struct writer *w, const struct reference *reference, const LLVMValueRef *indices) {
+LLVMValueRef write_offset(const struct writer *w, const struct reference *reference,
+                          const LLVMValueRef *indices) {
     LLVMValueRef offset = emit_i64(w->e, 0);
     for (int d = 0; d < w->nest->spec->arrays[reference->array].rank; d++) {
         g_autoptr(isl_aff) subscript = isl_multi_aff_get_at(reference->subscripts, d);
         if (d)
-            offset = LLVMBuildNSWMul(w->e->builder, offset, write_affine(w, w->nest->extents[reference->array][d], indices), "");
+            offset = LLVMBuildNSWMul(w->e->builder, offset,
+                                     write_affine(w, w->nest->extents[reference->array][d], indices), "");
         LLVMValueRef value = write_affine(w, subscript, indices);
         offset = d ? LLVMBuildNSWAdd(w->e->builder, offset, value, "") : value;
     }
     return offset;
 }
 
-LLVMValueRef write_load(const struct writer *w, const struct reference *reference, const LLVMValueRef *indices) {
+LLVMValueRef write_load(const struct writer *w, const struct reference *reference,
+                        const LLVMValueRef *indices) {
     const struct generated_parameter *buffer = buffer_of(w->nest, reference);
-    return emit_load(w->e, emit_type(w->e, buffer->type, 0), buffer->value, write_offset(w, reference, indices),
-                     element_alignment(buffer));
+    return emit_load(w->e, emit_type(w->e, buffer->type, 0), buffer->value,
+                     write_offset(w, reference, indices), element_alignment(buffer));
 }
 
-void write_store(const struct writer *w, const struct reference *reference, const LLVMValueRef *indices, LLVMValueRef value) {
+void write_store(const struct writer *w, const struct reference *reference, const LLVMValueRef *indices,
+                 LLVMValueRef value) {
     const struct generated_parameter *buffer = buffer_of(w->nest, reference);
     emit_store(w->e, value, buffer->value, write_offset(w, reference, indices), element_alignment(buffer));
 }
@@ -139,7 +157,8 @@ static isl_id *callee_of(isl_ast_expr *call) {
     return isl_ast_expr_id_get_id(callee);
 }
 
-static void write_instance(const struct writer *w, const struct statement *statement, const LLVMValueRef *indices) {
+static void write_instance(const struct writer *w, const struct statement *statement,
+                           const LLVMValueRef *indices) {
     LLVMValueRef inputs[LOOPS_MOST_READS];
     for (int i = 0; i < statement->spec->read_count; i++)
         inputs[i] = write_load(w, &statement->reads[i], indices);
@@ -163,7 +182,8 @@ static void write_call(struct writer *w, isl_ast_node *node) {
 
 /* isl's conditions compare the iterator, on the left, with one bound. */
 static void write_for(struct writer *w, isl_ast_node *node) {
-    g_autoptr(isl_ast_expr) iterator = isl_ast_node_for_get_iterator(node), condition = isl_ast_node_for_get_cond(node);
+    g_autoptr(isl_ast_expr) iterator = isl_ast_node_for_get_iterator(node),
+                            condition = isl_ast_node_for_get_cond(node);
     g_autoptr(isl_id) id = isl_ast_expr_id_get_id(iterator);
     g_autoptr(isl_ast_node) body = isl_ast_node_for_get_body(node);
     LLVMValueRef from = take_expression(w, isl_ast_node_for_get_init(node)), to = operand(w, condition, 1);
@@ -198,16 +218,26 @@ static void write_block(struct writer *w, isl_ast_node *node) {
 }
 
 void write_tree(struct writer *w, isl_ast_node *node) {
-    static void (*const writers[])(struct writer *, isl_ast_node *) = {
-        [isl_ast_node_for] = write_for, [isl_ast_node_if] = write_if, [isl_ast_node_block] = write_block, [isl_ast_node_user] = write_call};
+    static void (*const writers[])(struct writer *, isl_ast_node *) = {[isl_ast_node_for] = write_for,
+                                                                       [isl_ast_node_if] = write_if,
+                                                                       [isl_ast_node_block] = write_block,
+                                                                       [isl_ast_node_user] = write_call};
     writers[isl_ast_node_get_type(node)](w, node);
 }
 
-static isl_printer *print_call(isl_printer *printer, isl_ast_print_options *options, isl_ast_node *node, void *nest) {
+char *expression_take_text(isl_ast_expr *expression) {
+    g_autofree char *text = isl_ast_expr_to_C_str(expression);
+    isl_ast_expr_free(expression);
+    return g_strdup_printf(text && strchr(text, '?') ? "(%s)" : "%s", text ?: "");
+}
+
+static isl_printer *print_call(isl_printer *printer, isl_ast_print_options *options, isl_ast_node *node,
+                               void *nest) {
     g_autoptr(isl_ast_expr) call = isl_ast_node_user_get_expr(node);
     g_autoptr(isl_id) callee = callee_of(call);
     g_autofree char *plain = isl_ast_expr_to_C_str(call);
-    g_autofree char *text = isl_id_get_user(callee) ? box_to_text(nest, isl_id_get_user(callee), call) : g_strconcat(plain, ";", NULL);
+    g_autofree char *text = isl_id_get_user(callee) ? box_to_text(nest, isl_id_get_user(callee), call)
+                                                    : g_strconcat(plain, ";", NULL);
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++)
         printer = isl_printer_end_line(isl_printer_print_str(isl_printer_start_line(printer), *line));
@@ -217,8 +247,8 @@ static isl_printer *print_call(isl_printer *printer, isl_ast_print_options *opti
 
 void print_tree(const struct nest *nest, isl_ast_node *node, int indent, GString *text) {
     isl_printer *printer = isl_printer_set_output_format(isl_printer_to_str(nest->ctx), ISL_FORMAT_C);
-    isl_ast_print_options *options =
-        isl_ast_print_options_set_print_user(isl_ast_print_options_alloc(nest->ctx), print_call, (void *)nest);
+    isl_ast_print_options *options = isl_ast_print_options_set_print_user(
+        isl_ast_print_options_alloc(nest->ctx), print_call, (void *)nest);
     printer = isl_ast_node_print(node, isl_printer_set_indent(printer, indent), options);
     g_autofree char *printed = isl_printer_get_str(printer);
     g_string_append(text, printed ?: "");

@@ -19,6 +19,9 @@ isl_ast_node *tree_of(const struct nest *nest, isl_union_map *flat);
 /* A call whose isl_id points to a struct box is that box. */
 void write_tree(struct writer *w, isl_ast_node *node);
 
+/* Consumes the expression. C that may stand beside a comparison, for g_free. */
+char *expression_take_text(isl_ast_expr *expression);
+
 /* Appends the tree as C. */
 void print_tree(const struct nest *nest, isl_ast_node *node, int indent, GString *text);
 
@@ -26,12 +29,16 @@ void print_tree(const struct nest *nest, isl_ast_node *node, int indent, GString
 LLVMValueRef write_function(struct writer *w, isl_pw_aff *function);
 
 /* The place in its array of the element that an instance refers to. */
-LLVMValueRef write_offset(const struct writer *w, const struct reference *reference, const LLVMValueRef *indices);
+LLVMValueRef write_offset(const struct writer *w, const struct reference *reference,
+                          const LLVMValueRef *indices);
 
-LLVMValueRef write_load(const struct writer *w, const struct reference *reference, const LLVMValueRef *indices);
-void write_store(const struct writer *w, const struct reference *reference, const LLVMValueRef *indices, LLVMValueRef value);
+LLVMValueRef write_load(const struct writer *w, const struct reference *reference,
+                        const LLVMValueRef *indices);
+void write_store(const struct writer *w, const struct reference *reference, const LLVMValueRef *indices,
+                 LLVMValueRef value);
 
-static inline const struct generated_parameter *buffer_of(const struct nest *nest, const struct reference *reference) {
+static inline const struct generated_parameter *buffer_of(const struct nest *nest,
+                                                          const struct reference *reference) {
     return generated_parameter(nest->g, nest->spec->param_count + reference->array);
 }
 

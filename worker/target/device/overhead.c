@@ -29,7 +29,7 @@ void device_add_overhead(const struct target *target, cJSON *info) {
     double least = G_MAXDOUBLE;
     for (int i = 0; i < SAMPLES; i++) {
         struct gpu_report report = {0};
-        struct gpu_launch launch = {"nothing", {{1, 1, 1}, {1, 1, 1}, 0}, "", .seconds = 1, .timed = true};
+        struct gpu_launch launch = {"nothing", {{1, 1, 1}, {1, 1, 1}, 0, 0}, "", .seconds = 1, .timed = true};
         if (!module || !device_launch(module, &launch, &report, &problem) || report.ending)
             return;
         least = MIN(least, report.nanoseconds);

@@ -69,7 +69,7 @@ static void aim_at_kernel(const struct loaded_code *code, struct gpu_launch *lau
     const struct gpu_plan *plan = pool->plan;
     const struct batch *batch = pool->run->batch;
     size_t input = pool->chosen[0];
-    launch->shape = batch->launches ? batch->launches[input] : (struct launch){{1, 1, 1}, {1, 1, 1}, 0};
+    launch->shape = batch->launches ? batch->launches[input] : (struct launch){{1, 1, 1}, {1, 1, 1}, 0, 0};
     launch->argument_bytes = plan->argument_bytes;
     launch->reversed = pool->run->second_way;
     for (int i = 0; i < pool->signature->parameter_count; i++) {
@@ -103,7 +103,7 @@ static void aim_at_entry(const struct loaded_code *code, struct gpu_launch *laun
     const uint64_t arguments[] = {pool->address, pool->address + pool->outputs, pool->count};
     uint32_t block = entry_block(pool);
     launch->kernel = pool->run->second_way ? GPU_UNIFORM_ENTRY : GPU_ENTRY;
-    launch->shape = (struct launch){{(pool->count + block - 1) / block, 1, 1}, {block, 1, 1}, 0};
+    launch->shape = (struct launch){{(pool->count + block - 1) / block, 1, 1}, {block, 1, 1}, 0, 0};
     launch->argument_bytes = 2 * sizeof(uint64_t) + sizeof(uint32_t);
     memcpy(code->arguments, arguments, launch->argument_bytes);
 }
@@ -128,6 +128,21 @@ static struct suspects suspects_of(const struct pool *pool, const struct gpu_rep
     return (struct suspects){first, first + 1};
 }
 
+/* The report is the last launch's, with the costs of all. */
+static bool launch_and_repeat(const struct pool *pool, const struct gpu_launch *launch,
+                              struct gpu_report *report, struct problem *problem) {
+    *report = (struct gpu_report){0};
+    for (uint32_t i = 0; i <= launch->shape.repeats && !report->ending; i++) {
+        struct gpu_report last = {0};
+        if (!pool->device->launch(pool->module, launch, &last, problem))
+            return false;
+        last.instructions += report->instructions;
+        last.nanoseconds += report->nanoseconds;
+        *report = last;
+    }
+    return true;
+}
+
 static bool launch_once(struct loaded_code *code, const uint16_t *chosen, uint32_t count,
                         struct gpu_report *report, struct suspects *suspects, struct problem *problem) {
     struct pool *pool = &code->pool;
@@ -145,8 +160,7 @@ static bool launch_once(struct loaded_code *code, const uint16_t *chosen, uint32
                                 .variant = run->batch->variant,
                                 .timed = run->nanoseconds};
     (pool->plan->arguments ? aim_at_kernel : aim_at_entry)(code, &launch);
-    *report = (struct gpu_report){0};
-    if (!pool->device->launch(pool->module, &launch, report, problem))
+    if (!launch_and_repeat(pool, &launch, report, problem))
         return false;
     if (!code->approximation && pool->device->approximation)
         code->approximation = pool->device->approximation(pool->module);
