@@ -73,7 +73,10 @@ def test_a_seed_gives_the_same_inputs(service):
 
 
 def test_values_shrink(service):
-    kernel = "%c = icmp ugt i32 %a, 1000; %e = zext i1 %c to i32; %s = add i32 %a, %b; %r = add i32 %s, %e; ret i32 %r"
+    kernel = (
+        "%c = icmp ugt i32 %a, 1000; %e = zext i1 %c to i32; %s = add i32 %a, %b"
+        "; %r = add i32 %s, %e; ret i32 %r"
+    )
     example = result_of(service, pair(I32, ADD, kernel, args={"a": {"range": [0, 2**30]}}))[
         "counterexample"
     ]
@@ -152,3 +155,135 @@ def test_timed_outputs_are_checked(service, size):
     assert result_of(service, request)["verdict"] == "pass"
     timed = result_of(service, {**request, "timing": {"args": {"n": size}}})
     assert (timed["verdict"], timed["stage"]) == ("fail", "kernel")
+
+
+def test_a_stated_range_of_sizes_is_never_narrowed(service):
+    kernel = "%c = icmp ugt i16 %n, 5000; ret i1 %c"
+    args = {"p": buffer("i8", "n"), "n": {"range": [0, 40000]}}
+    assert (
+        result_of(service, pair("i1 @(ptr %p, i16 %n)", "ret i1 0", kernel, args=args))["verdict"] == "fail"
+    )
+
+
+@pytest.mark.parametrize("sizes", [{"range": [0, 2**31 - 1]}, {"values": [1, 2**30, 3]}])
+def test_sizes_past_the_limit_are_refused_before_any_run(service, sizes):
+    result = result_of(service, alone(SUM, TOTAL, args={**WORDS, "n": sizes}))
+    assert result["verdict"] == "error" and "buffer_bytes" in result["message"] and "trials" not in result
+
+
+def test_a_size_that_is_only_known_to_be_positive_gets_the_usual_range(service):
+    request = alone("i32 @(ptr %p, i32 range(i32 1, -2147483648) %n)", TOTAL, args={"p": WORDS["p"]})
+    assert result_of(service, request)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("size", [601, 733, 947])
+def test_every_size_of_a_short_range_is_tried(service, size):
+    ending = (
+        f"%m = mul i32 %n, %n; %k = urem i32 %m, 1000003; %z = icmp eq i32 %k, {size * size}"
+        "; %y = zext i1 %z to i32; %r = add i32 %s, %y; ret i32 %r"
+    )
+    kernel = loop(f"{LOAD}; %t = add i32 %s, %v", result=ending)
+    request = pair(SUM, TOTAL, kernel, args={**WORDS, "n": {"range": [0, 1000]}}, seed="1")
+    assert result_of(service, request)["counterexample"]["args"]["n"] == hex(size)
+
+
+@pytest.mark.parametrize(
+    "spec, run",
+    [
+        ({"values": [-6, -4, 1, 3], "multiple_of": 3}, 2),
+        ({"values": [1, 5, 9], "range": [0, 5]}, 2),
+        ({"values": [1], "multiple_of": 2}, None),
+    ],
+)
+def test_values_keep_to_the_other_fields(service, spec, run):
+    result = result_of(service, alone("i32 @(i32 %a)", "ret i32 %a", args={"a": spec}))
+    assert (result["verdict"], result.get("trials", {}).get("run")) == ("pass" if run else "invalid", run)
+
+
+@pytest.mark.parametrize(
+    "body, expected, verdict",
+    [
+        ("%r = add nsw i8 %a, 1; ret i8 %r", 5, "fail"),
+        ("%r = add nsw i8 %a, 1; ret i8 %r", "poison", "pass"),
+        ("%c = icmp eq i8 %a, 127; %r = select i1 %c, i8 undef, i8 %a; ret i8 %r", 5, "inconclusive"),
+    ],
+)
+def test_an_expected_value_is_not_met_by_leaving_it_open(service, body, expected, verdict):
+    request = alone("i8 @(i8 %a)", body, cases=[{"args": {"a": 127}, "expect": {"return": expected}}])
+    assert result_of(service, request)["verdict"] == verdict
+
+
+def test_ulp_may_be_counted_across_a_power_of_two(service):
+    kernel = "%i = bitcast float %a to i32; %j = add i32 %i, 2; %r = bitcast i32 %j to float; ret float %r"
+    fields = {
+        "args": {"a": {"range": [1, 4]}},
+        "tolerance": {"ulp": 2},
+        "cases": [{"args": {"a": "0x3fffffff"}}],
+    }
+    assert (
+        result_of(service, pair("float @(float %a)", "ret float %a", kernel, **fields))["verdict"] == "pass"
+    )
+
+
+def test_no_tolerance_reaches_infinity(service):
+    kernel = (
+        "%c = fcmp ogt double %a, 1.7e308"
+        "; %r = select i1 %c, double 0x7FF0000000000000, double %a; ret double %r"
+    )
+    request = pair("double @(double %a)", "ret double %a", kernel, tolerance={"rel": 0.9, "abs": 1e308})
+    assert result_of(service, request)["verdict"] == "fail"
+
+
+@pytest.mark.parametrize("tag, verdict", [(1, "pass"), (2, "fail")])
+def test_tolerance_covers_the_floats_of_a_struct_and_nothing_else(service, tag, verdict):
+    stores = "store i32 {}, ptr %p; %q = getelementptr i8, ptr %p, i32 4; store float %r, ptr %q; ret void"
+    request = pair(
+        "void @(ptr sret({i32, float}) %p, float %a)",
+        "%r = fdiv float %a, 3.0; " + stores.format(1),
+        "%r = fmul float %a, 0x3FD5555560000000; " + stores.format(tag),
+        tolerance={"ulp": 2},
+    )
+    assert result_of(service, request)["verdict"] == verdict
+
+
+def test_an_untouched_buffer_is_no_evidence_for_floats_without_a_bound(service):
+    request = pair(
+        "float @(ptr %p, float %a)",
+        "%r = call afn float @llvm.log.f32(float %a); ret float %r",
+        "ret float 0.0",
+        args={"p": buffer("i32", 2, "inout"), "a": {"range": [1000, 2000]}},
+    )
+    assert result_of(service, request)["verdict"] == "inconclusive"
+
+
+def test_long_timed_calls_are_few(service):
+    body = loop("%m = mul i32 %s, %s; %t = add i32 %m, %i")
+    request = alone("i32 @(i32 %n)", body, args={"n": {"range": [0, 9]}}, timing={"args": {"n": 10**7}})
+    assert 4 <= result_of(service, request)["timing"]["samples"] < 100
+
+
+SPINS_IF_LONG = pair(
+    SUM,
+    TOTAL,
+    loop(
+        f"{LOAD}; %t = add i32 %s, %v",
+        result="%k = icmp ugt i32 %n, 3000; br i1 %k, label %x, label %y; y:; ret i32 %s",
+    ),
+    args={**WORDS, "n": {"range": [0, 9]}},
+    timing={"args": {"n": 5000}},
+    trials=256,
+)
+
+
+def test_a_hang_at_the_timed_size_has_its_own_stage(start_service):
+    result = result_of(start_service("--limit", "steps=200000"), SPINS_IF_LONG)
+    assert (result["verdict"], result.get("stage"), result.get("reason")) == (
+        "fail",
+        "kernel",
+        "hang",
+    ), result
+
+
+def test_a_job_that_ends_during_a_timed_run_is_no_pass(start_service):
+    result = result_of(start_service("--limit", "job_seconds=2"), SPINS_IF_LONG)
+    assert result["verdict"] == "error" and "job_seconds" in result["message"], result

@@ -9,7 +9,10 @@ SUM = "i32 @(ptr %p, i32 %n)"
 LOAD = "%q = getelementptr inbounds i32, ptr %p, i32 %i; %v = load i32, ptr %q"
 PATIENT = {"seconds": 30}
 # True for one value of %a, which no constant and no optimiser reveals.
-NEEDLE = "%s = lshr i64 %a, 29; %x = xor i64 %a, %s; %l = shl i64 %x, 17; %y = add i64 %x, %l; %c = icmp eq i64 %y, 81985529216486895"
+NEEDLE = (
+    "%s = lshr i64 %a, 29; %x = xor i64 %a, %s; %l = shl i64 %x, 17; %y = add i64 %x, %l"
+    "; %c = icmp eq i64 %y, 81985529216486895"
+)
 
 PROVED = {
     "an identity": pair(
@@ -30,14 +33,23 @@ PROVED = {
     "a loop that the input ends": pair(
         "i32 @(i32 %a)",
         "%z = call i32 @llvm.ctlz.i32(i32 %a, i1 false); %r = sub i32 32, %z; ret i32 %r",
-        "e:; br label %h; h:; %v = phi i32 [%a, %e], [%w, %h]; %n = phi i32 [0, %e], [%m, %h]; %w = lshr i32 %v, 1"
+        (
+            "e:; br label %h; h:; %v = phi i32 [%a, %e], [%w, %h]; %n = phi i32 [0, %e], [%m, %h]"
+            "; %w = lshr i32 %v, 1"
+        )
         "; %m = add i32 %n, 1; %c = icmp eq i32 %v, 0; br i1 %c, label %x, label %h; x:; ret i32 %n",
     ),
     "a call and an alloca": pair(
         I32,
         "%r = sub i32 %a, %b; ret i32 %r",
-        "%p = alloca i32; store i32 %a, ptr %p; call void @take(ptr %p, i32 %b); %r = load i32, ptr %p; ret i32 %r",
-        "define void @take(ptr %p, i32 %b) { %v = load i32, ptr %p\n %w = sub i32 %v, %b\n store i32 %w, ptr %p\n ret void }",
+        (
+            "%p = alloca i32; store i32 %a, ptr %p; call void @take(ptr %p, i32 %b)"
+            "; %r = load i32, ptr %p; ret i32 %r"
+        ),
+        (
+            "define void @take(ptr %p, i32 %b) { %v = load i32, ptr %p\n %w = sub i32 %v, %b"
+            "\n store i32 %w, ptr %p\n ret void }"
+        ),
     ),
 }
 
@@ -66,7 +78,10 @@ FOUND = {
     ),
     "memory": alone(
         "i8 @(ptr %p, i64 %a)",
-        f"{NEEDLE}; %i = zext i1 %c to i64; %q = getelementptr i8, ptr %p, i64 %i; %r = load i8, ptr %q; ret i8 %r",
+        (
+            f"{NEEDLE}; %i = zext i1 %c to i64; %q = getelementptr i8, ptr %p, i64 %i"
+            "; %r = load i8, ptr %q; ret i8 %r"
+        ),
         args={"p": buffer("i8", 1)},
     ),
 }
@@ -105,3 +120,88 @@ def test_coverage_names_what_was_never_taken_and_the_solver_takes_it(service):
     assert (sampled["ways"], sampled["taken"]) == (2, 1) and "the true arm" in sampled["never_taken"][0]
     steered = result_of(service, {**request, "prove": PATIENT})["coverage"]
     assert (steered["taken"], steered["never_taken"]) == (2, []) and steered["steered_inputs"] >= 1
+
+
+def needled(change):
+    """Adds 1 to %v, as %w, for one value of %a."""
+    return f"{NEEDLE}; %z = zext i1 %c to i32; %w = add i32 %v, %z; {change}"
+
+
+POINTER = "i32 @(ptr %p, i32 %v, i64 %a)"
+READ_BACK = "%r = load i32, ptr %g; ret i32 %r"
+THROUGH_MEMORY = {
+    "an out buffer": "store i32 VALUE, ptr %p; ret i32 0",
+    "a wide store": "%u = zext i32 VALUE to i128; %h = shl i128 %u, 90; store i128 %h, ptr %p; ret i32 0",
+    "an alloca": f"%g = alloca i32; store i32 VALUE, ptr %g; {READ_BACK}",
+    "a global": "store i32 VALUE, ptr @g; ret i32 0",
+    "a copy": (
+        "%g = alloca i32; store i32 VALUE, ptr %g"
+        "; call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %g, i64 4, i1 0)"
+    )
+    "; ret i32 0",
+    "an index": (
+        "%i = and i32 VALUE, 3; %g = getelementptr inbounds i32, ptr %p, i32 %i"
+        "; store i32 1, ptr %g; ret i32 0"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", THROUGH_MEMORY)
+def test_memory_is_proved_only_if_right(service, name):
+    def checked(value):
+        body = THROUGH_MEMORY[name]
+        fields = {"args": {"p": buffer("i32", 4, "out")}, "prove": PATIENT, "passes": "", "trials": 256}
+        kernel = needled(body.replace("VALUE", value)).replace("%x", "%mixed")
+        return result_of(
+            service, pair(POINTER, body.replace("VALUE", "%v"), kernel, "@g = global i32 0", **fields)
+        )
+
+    right, wrong = checked("%v"), checked("%w")
+    assert right.get("evidence") == "proved", right
+    assert (wrong["verdict"], wrong.get("reason")) == ("fail", "value"), wrong
+
+
+def test_a_nan_is_free_only_in_the_bits_that_the_reference_leaves_free(service):
+    size = "%t = fadd float %f, 1.0; %m = call float @llvm.fabs.f32(float %t)"
+    kernel = (
+        f"{NEEDLE}; {size}; %u = fcmp uno float %m, 0.0; %k = and i1 %u, %c; %n = fneg float %m"
+        "; %r = select i1 %k, float %n, float %m; ret float %r"
+    )
+    request = pair("float @(i64 %a, float %f)", f"{size}; ret float %m", kernel, prove=PATIENT, passes="")
+    assert result_of(service, request)["verdict"] == "fail"
+
+
+def test_a_rare_input_that_the_kernel_cannot_finish_is_no_pass(start_service):
+    kernel = (
+        f"e:; {NEEDLE}; br i1 %c, label %h, label %end; h:; %i = phi i64 [0, %e], [%j, %h]"
+        "; %j = add i64 %i, 2; %d = icmp eq i64 %j, 7; br i1 %d, label %end, label %h; end:"
+        "; ret i64 %a"
+    )
+    request = pair(I64, "ret i64 %a", kernel, prove=PATIENT, passes="")
+    result = result_of(start_service("--limit", "steps=100000"), request)
+    assert result["verdict"] == "error" and "steps limit" in result["message"], result
+
+
+ONE_OR_TWO = "e:; %f = freeze i1 poison; br i1 %f, label %x, label %y; x:; ret i8 1; y:; ret i8 2"
+DOUBLED = "%f = freeze i8 %a; %r = add i8 %f, %f; ret i8 %r"
+
+
+@pytest.mark.parametrize(
+    "reference, kernel, verdict",
+    [
+        (ONE_OR_TWO, "ret i8 3", "fail"),
+        (ONE_OR_TWO, "ret i8 2", "inconclusive"),
+        (DOUBLED, "%r = add i8 %a, %a; %f = freeze i8 %r; ret i8 %f", "fail"),
+        (DOUBLED, "%f = freeze i8 %a; %r = shl i8 %f, 1; ret i8 %r", "pass"),
+        # Only one choice in 256 gives this, and each use of an undef may differ.
+        ("%f = freeze i8 poison; %r = mul i8 %f, 3; ret i8 %r", "ret i8 77", "inconclusive"),
+        (
+            "%f = freeze i8 poison; %u = xor i8 %f, undef; %r = add i8 %u, %u; ret i8 %r",
+            "ret i8 1",
+            "inconclusive",
+        ),
+    ],
+)
+def test_a_kernel_must_fit_some_choice_of_frozen_values(service, reference, kernel, verdict):
+    result = result_of(service, pair("i8 @(i8 %a)", reference, kernel, prove=PATIENT, poison_inputs=True))
+    assert result["verdict"] == verdict, result

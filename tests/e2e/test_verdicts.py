@@ -16,14 +16,20 @@ LOAD = "%q = getelementptr inbounds i32, ptr %p, i32 %i; %v = load i32, ptr %q"
 
 
 def float_sum(flags, term="%v"):
-    body = f"%q = getelementptr float, ptr %p, i32 %i; %v = load float, ptr %q; %w = fmul float %v, 0x3FF0100000000000; %t = fadd {flags} float %s, {term}"
+    body = (
+        "%q = getelementptr float, ptr %p, i32 %i; %v = load float, ptr %q"
+        f"; %w = fmul float %v, 0x3FF0100000000000; %t = fadd {flags} float %s, {term}"
+    )
     return loop(body, "float", "ret float %s")
 
 
 RIGHT = {
     "a table of strings, which the optimiser makes relative": alone(
         "i8 @(i1 %a)",
-        "%i = zext i1 %a to i64; %e = getelementptr inbounds [2 x ptr], ptr @t, i64 0, i64 %i; %s = load ptr, ptr %e"
+        (
+            "%i = zext i1 %a to i64; %e = getelementptr inbounds [2 x ptr], ptr @t, i64 0, i64 %i"
+            "; %s = load ptr, ptr %e"
+        )
         "; %r = load i8, ptr %s; ret i8 %r",
         '@x = private unnamed_addr constant [2 x i8] c"x\\00"\n@y = private unnamed_addr constant [2 x i8] c"y\\00"'
         "\n@t = internal unnamed_addr constant [2 x ptr] [ptr @x, ptr @y]",
@@ -102,7 +108,10 @@ RIGHT = {
     "memcmp promises only a sign": pair(
         "i32 @(ptr %p, ptr %q)",
         "%r = call i32 @memcmp(ptr %p, ptr %q, i64 8); ret i32 %r",
-        "%c = call i32 @memcmp(ptr %p, ptr %q, i64 8); %r = call i32 @llvm.scmp.i32.i32(i32 %c, i32 0); ret i32 %r",
+        (
+            "%c = call i32 @memcmp(ptr %p, ptr %q, i64 8)"
+            "; %r = call i32 @llvm.scmp.i32.i32(i32 %c, i32 0); ret i32 %r"
+        ),
         MEMCMP,
         args=TEXTS,
     ),
@@ -146,7 +155,10 @@ WRONG = {
         pair(
             F1,
             "%r = fmul float %a, 1.0; ret float %r",
-            "%n = fcmp uno float %a, 0.0; %r = select i1 %n, float 0x7FF0000000000000, float %a; ret float %r",
+            (
+                "%n = fcmp uno float %a, 0.0"
+                "; %r = select i1 %n, float 0x7FF0000000000000, float %a; ret float %r"
+            ),
         ),
     ),
     "the sign of zero": ("value", pair(F1, "%r = fadd float %a, 0.0; ret float %r", "ret float %a")),
@@ -329,3 +341,19 @@ def test_a_failure_in_the_optimiser_names_its_pass(service):
         for side in ("before", "after")
     )
     assert b"call i8 @llvm.vector.reduce.mul" in before and b"call i8 @llvm.vector.reduce.mul" not in after
+
+
+@pytest.mark.parametrize(
+    "passes, verdicts", [("codegenprepare", ["pass"]), ("instcombine,licm", ["unsupported", "pass"])]
+)
+def test_a_pass_that_needs_another_is_not_the_kernels_crash(service, passes, verdicts):
+    request = alone("i32 @(ptr %p, i32 %n)", loop(f"{LOAD}; %t = add i32 %s, %v"), args=WORDS, passes=passes)
+    assert result_of(service, request)["verdict"] in verdicts
+
+
+@pytest.mark.parametrize("own, verdict", [(False, "fail"), (True, "inconclusive")])
+def test_the_caller_places_buffers_but_not_allocas(service, own, verdict):
+    reference = "%m = alloca i8; %i = ptrtoint ptr %m to i64" if own else "%i = ptrtoint ptr %p to i64"
+    reference += "; %r = and i64 %i, 15; ret i64 %r"
+    request = pair("i64 @(ptr %p)", reference, "ret i64 0", args={"p": buffer("i8", 4)})
+    assert result_of(service, request)["verdict"] == verdict

@@ -188,6 +188,31 @@ static bool build_expectation(struct arena *arena, const struct inputs *one, con
     return true;
 }
 
+/* A returned value that differs from the expected one only where the reference says nothing at all. */
+static bool misses_in_doubt(const struct comparison *c) {
+    const struct leaves *returns = &c->inputs->interface->signature.returns;
+    NUMBER(wanted);
+    NUMBER(given);
+    NUMBER(open);
+    for (uint32_t leaf = 0; leaf < returns->count; leaf++) {
+        struct output output = {-1, leaf, returns->leaves[leaf].type};
+        output_read(c->inputs, c->expected, output, 0, PLANE_DATA, wanted);
+        output_read(c->inputs, c->actual, output, 0, PLANE_DATA, given);
+        output_read(c->inputs, c->expected, output, 0, PLANE_UNKNOWN, open);
+        bool bounded = c->expected->slacks && c->expected->slacks[leaf].kind;
+        if (mpz_popcount(open) == output.type.bits && !bounded && !c->expected->poison[leaf] &&
+            mpz_cmp(wanted, given) != 0)
+            return true;
+    }
+    return false;
+}
+
+static void note_unchecked(struct check *check, int index, const char *why) {
+    if (check->stages.limit.verdict == VERDICT_PASS)
+        problem_set(&check->stages.limit, VERDICT_INCONCLUSIVE, "/cases/%d/expect cannot be checked: %s",
+                    index, why);
+}
+
 /* Every stage has agreed with the reference by now, so a difference is the kernel's as it was written. */
 static bool meets_expectation(struct check *check, const struct inputs *one, int index,
                               const struct evaluation *expected) {
@@ -199,8 +224,14 @@ static bool meets_expectation(struct check *check, const struct inputs *one, int
         return check_give_up(check, &problem);
     struct finding finding = {STAGE_KERNEL, .comparison = {one, &check->job->request->tolerance, &wanted,
                                                            &check->stages.executable->evaluation}};
-    if (compare_batch(&finding.comparison, 0, &finding.difference) == NO_INPUT)
+    if (compare_batch(&finding.comparison, 0, &finding.difference) == NO_INPUT) {
+        if (json_member(check->job->request->cases[index].expect, "return") &&
+            misses_in_doubt(&finding.comparison))
+            note_unchecked(
+                check, index,
+                "the machine code returns something else, where the reference leaves the value unspecified");
         return true;
+    }
     NUMBER(poison);
     if (finding.difference.in_output && !check->stages.separate_reference)
         output_read(one, expected, finding.difference.output, 0, PLANE_POISON, poison);
@@ -270,10 +301,8 @@ bool check_cases(struct check *check) {
         add_outputs(check, one, expected, entry);
         if (right && request->cases[i].expect && json_member(entry, "outputs"))
             right = meets_expectation(check, one, i, expected);
-        else if (right && request->cases[i].expect && json_member(entry, "skipped") &&
-                 check->stages.limit.verdict == VERDICT_PASS)
-            problem_set(&check->stages.limit, VERDICT_INCONCLUSIVE, "/cases/%d/expect cannot be checked: %s",
-                        i, json_member_text(entry, "skipped"));
+        else if (right && request->cases[i].expect && json_member(entry, "skipped"))
+            note_unchecked(check, i, json_member_text(entry, "skipped"));
     }
     return right;
 }

@@ -43,24 +43,26 @@ void domain_set_range(struct domain *domain, const mpz_t low, const mpz_t high) 
     domain->whole = false;
 }
 
-static bool set_values(struct arena *arena, struct domain *domain, const cJSON *first, int count,
-                       const char *path, struct problem *problem) {
+/* Keeps those of the values that are in the domain so far, if `narrowed`. */
+static bool set_values(struct arena *arena, struct domain *domain, bool narrowed, const cJSON *first,
+                       int count, const char *path, struct problem *problem) {
     mpz_t *values = ARENA_NEW(arena, mpz_t, count);
     NUMBER(value);
-    int filled = 0;
-    for (const cJSON *item = first; filled < count; item = item->next) {
+    int kept = 0;
+    for (const cJSON *item = first; count-- > 0; item = item->next) {
         if (!number_from_json(item, domain->type, value, path, problem))
             return false;
         domain->is_signed |= mpz_sgn(value) < 0;
         mpz_fdiv_r_2exp(value, value, domain->type.bits);
         /* The arena owns the limbs, and GMP only reads them. */
-        mpz_roinit_n(values[filled++],
-                     arena_copy(arena, mpz_limbs_read(value), mpz_size(value) * sizeof(mp_limb_t)),
-                     mpz_size(value));
+        if (!narrowed || domain_contains(domain, value))
+            mpz_roinit_n(values[kept++],
+                         arena_copy(arena, mpz_limbs_read(value), mpz_size(value) * sizeof(mp_limb_t)),
+                         mpz_size(value));
     }
     domain->values = values;
     domain->whole = false;
-    mpz_set_ui(domain->last, count - 1);
+    mpz_set_si(domain->last, kept - 1);
     return true;
 }
 
@@ -75,15 +77,22 @@ static void keep_multiples(struct domain *domain, uint64_t multiple) {
     domain->whole = false;
 }
 
+/* The whole type, signed if any of the values is negative: that decides what is a multiple. */
+static void span_values(struct domain *domain, const cJSON *values) {
+    const cJSON *item = NULL;
+    mpz_set_ui(domain->low, 0);
+    mpz_ui_pow_ui(domain->last, 2, domain->type.bits);
+    cJSON_ArrayForEach (item, values)
+        if (item->valuestring && *item->valuestring == '-')
+            mpz_divexact_ui(domain->low, domain->last, 2);
+    mpz_neg(domain->low, domain->low);
+    mpz_sub_ui(domain->last, domain->last, 1);
+}
+
 bool domain_restrict(struct arena *arena, struct domain *domain, const struct arg_spec *spec,
                      struct problem *problem) {
     const char *path = arena_printf(arena, "/args/%s", spec->key);
     domain->stated = spec->fill || spec->values || spec->low;
-    if (spec->fill)
-        return set_values(arena, domain, spec->fill, 1, path, problem);
-    if (spec->values)
-        return set_values(arena, domain, spec->values->child, cJSON_GetArraySize(spec->values), path,
-                          problem);
     if (spec->low) {
         NUMBER(low);
         NUMBER(high);
@@ -98,8 +107,15 @@ bool domain_restrict(struct arena *arena, struct domain *domain, const struct ar
     }
     if (spec->multiple_of && scalar_is_float(domain->type))
         return problem_set(problem, VERDICT_INVALID, "%s/multiple_of: it is for integers", path);
+    if (spec->multiple_of && spec->values && !spec->low)
+        span_values(domain, spec->values);
     if (spec->multiple_of)
         keep_multiples(domain, spec->multiple_of);
+    if ((spec->fill || spec->values) && mpz_sgn(domain->last) >= 0 &&
+        !set_values(arena, domain, spec->low || spec->multiple_of,
+                    spec->fill ? spec->fill : spec->values->child,
+                    spec->fill ? 1 : cJSON_GetArraySize(spec->values), path, problem))
+        return false;
     return mpz_sgn(domain->last) >= 0 || problem_set(problem, VERDICT_INVALID, "%s: no value meets it", path);
 }
 

@@ -49,9 +49,7 @@ static enum style own_style(struct drawing *drawing, enum style mood) {
     return mood == STYLE_COUNT ? draw_below(drawing, STYLE_COUNT) : mood;
 }
 
-static enum style insisted(struct scalar_type type, enum style integers, enum style floats,
-                           enum style otherwise) {
-    enum style style = scalar_is_float(type) ? floats : integers;
+static enum style insisted(enum style style, enum style otherwise) {
     return style == STYLE_COUNT ? otherwise : style;
 }
 
@@ -67,6 +65,29 @@ static void draw_leaf(struct generator *generator, struct inputs *inputs, uint32
     for (uint32_t input = first; input < first + count; input++) {
         draw_wide(generator->drawing, domain, style, value);
         spot_write(inputs_leaf(inputs, leaf, input), value);
+    }
+}
+
+/* Values are drawn in bulk, so a long vector is drawn along its lanes and anything else along the inputs. */
+static void draw_parameter(struct generator *generator, struct inputs *inputs,
+                           const struct parameter *parameter, const enum style styles[2], uint32_t first,
+                           uint32_t count) {
+    struct domain *const *domains = generator->interface->domains;
+    for (uint32_t leaf = parameter->first_leaf, end = leaf + parameter->leaf_count, lanes = 0; leaf < end;
+         leaf += lanes) {
+        const struct domain *domain = domains[leaf];
+        enum style style = styles[scalar_is_float(domain->type)];
+        for (lanes = 1; lanes < DRAW_MOST && leaf + lanes < end && domains[leaf + lanes] == domain;)
+            lanes++;
+        bool along_lanes = lanes > count && domain->type.bits <= 64;
+        for (uint32_t lane = 0; !along_lanes && lane < lanes; lane++)
+            draw_leaf(generator, inputs, leaf + lane, style, first, count);
+        for (uint32_t input = first; along_lanes && input < first + count; input++) {
+            uint64_t values[DRAW_MOST], *words = inputs_leaf(inputs, leaf, input).words;
+            draw_narrow(generator->drawing, domain, style, values, lanes);
+            for (size_t lane = 0; lane < lanes; lane++)
+                words[lane * inputs->batch.capacity] = values[lane];
+        }
     }
 }
 
@@ -127,11 +148,8 @@ void generate_scalars(struct generator *generator, struct inputs *inputs, enum s
         for (const struct parameter *parameter = signature->parameters;
              parameter < signature->parameters + signature->parameter_count; parameter++) {
             enum style style = own_style(drawing, mood);
-            for (uint32_t leaf = parameter->first_leaf; leaf < parameter->first_leaf + parameter->leaf_count;
-                 leaf++)
-                draw_leaf(generator, inputs, leaf,
-                          insisted(signature->inputs.leaves[leaf].type, integers, floats, style), first,
-                          MIN(together, batch->count - first));
+            const enum style styles[2] = {insisted(integers, style), insisted(floats, style)};
+            draw_parameter(generator, inputs, parameter, styles, first, MIN(together, batch->count - first));
         }
     }
     for (uint32_t input = 3; usual && signature->inputs.count > 1 && input < batch->count; input += 7)
@@ -238,7 +256,7 @@ bool generate_buffers(struct generator *generator, struct inputs *inputs, enum s
         enum style float_mood = draw_bits(drawing) & 1 ? tame[draw_below(drawing, G_N_ELEMENTS(tame))] : mood;
         for (int i = 0; i < signature->buffer_count; i++) {
             struct scalar_type type = signature->buffers[i].element;
-            enum style style = insisted(type, integers, floats,
+            enum style style = insisted(scalar_is_float(type) ? floats : integers,
                                         own_style(drawing, scalar_is_float(type) ? float_mood : mood));
             fill_buffer(generator, inputs, i, input, style, integers == STYLE_COUNT && floats == STYLE_COUNT);
         }

@@ -11,6 +11,8 @@ enum {
     USUAL_BYTES = 64 << 10,
     FEWEST_SAMPLES = 7,
     ROUNDS = 3,
+    SCOUTING_INPUTS = 4, /* in the first round on given arguments, which may make a call very long */
+    ROUND_NANOSECONDS = 50000000,
     ORACLE_STEPS = 1 << 18, /* past this the compiled reference checks the outputs */
     SLOW_MICROSECONDS = 2000000,
     PATIENT_MICROSECONDS = 8000000, /* for a size that was asked for */
@@ -25,7 +27,9 @@ struct timing {
     struct inputs *inputs;
     const cJSON *given;
     enum style integers, floats;
-    uint64_t size;      /* of each size that is not given */
+    uint64_t size; /* of each size that is not given */
+    uint32_t most_inputs;
+    double longest;     /* call so far, in nanoseconds */
     GArray *samples[2]; /* of double: the kernel's and the reference's */
     const char *checked_against;
     bool styled; /* the trial runs are over */
@@ -70,7 +74,8 @@ static bool draw_inputs(const struct timing *t, const cJSON *given, struct probl
     return set_scalars(t, given, 1, problem) &&
            set_scalars(
                t, given,
-               inputs_that_fit(t->inputs, interface_total_bytes(t->stages->interface, &t->inputs->batch, 0)),
+               MIN(t->most_inputs, inputs_that_fit(t->inputs, interface_total_bytes(t->stages->interface,
+                                                                                    &t->inputs->batch, 0))),
                problem) &&
            generate_buffers(t->check->generator, t->inputs, t->integers, t->floats, problem);
 }
@@ -140,9 +145,13 @@ static bool run_timed(struct timing *t, int which, const uint8_t *endings, doubl
     if (!executable_run(executable, t->inputs, endings, seconds, nanoseconds, problem))
         return false;
     counts &= executable->family == t->stages->target->family;
-    for (uint32_t input = 0; counts && input < t->inputs->batch.count; input++)
-        if (executable->evaluation.outcome.endings[input] == ENDED_NORMALLY)
+    for (uint32_t input = 0; input < t->inputs->batch.count; input++) {
+        if (executable->evaluation.outcome.endings[input] != ENDED_NORMALLY)
+            continue;
+        t->longest = fmax(t->longest, nanoseconds[input]);
+        if (counts)
             g_array_append_val(t->samples[which], nanoseconds[input]);
+    }
     return true;
 }
 
@@ -318,6 +327,7 @@ bool check_timing(struct check *check, struct executable *reference) {
                        reference,
                        inputs,
                        check->job->request->timing_args,
+                       .most_inputs = BY_VALUE_INPUTS,
                        .samples = {own, others},
                        .checked_against = "the oracle"};
     cJSON_ArrayForEach (value, t.given)
@@ -338,6 +348,10 @@ bool check_timing(struct check *check, struct executable *reference) {
         int64_t allowed = t.given && own->len < FEWEST_SAMPLES ? PATIENT_MICROSECONDS : SLOW_MICROSECONDS;
         if (own->len && g_get_monotonic_time() - started > allowed)
             break;
+        if (t.given)
+            t.most_inputs =
+                round ? (uint32_t)CLAMP(ROUND_NANOSECONDS / (t.longest + 1), SCOUTING_INPUTS, BY_VALUE_INPUTS)
+                      : SCOUTING_INPUTS;
         if (!run_round(&t, round > 0))
             return false;
     }

@@ -21,6 +21,7 @@ enum {
  * 4 billion units a second. Counting work, not time, keeps a seed's inputs the same everywhere. */
 #define WORK_WITH_BUFFERS (UINT64_C(1) << 27)
 #define WORK_AT_MOST (UINT64_C(1) << 33)
+#define WORK_FOR_EVIDENCE (4 * WORK_AT_MOST)
 
 static void note_skipped(struct tally *tally, const struct inputs *inputs, const struct evaluation *expected,
                          uint32_t input) {
@@ -60,6 +61,8 @@ static void add_to_tally(struct check *check, const struct comparison *compariso
     for (uint32_t input = 0; inexact && input < count && tally->zeros[ZEROS_WOULD_FAIL] < ENOUGH; input++)
         if (compared[input])
             tally->zeros[compare_zeros(comparison, input)]++;
+    check->stages.work +=
+        WORK_PER_BYTE * sizeof(uint64_t) * inputs->interface->signature.inputs.words * count;
     for (int i = 0; i < inputs->interface->signature.buffer_count; i++)
         for (uint32_t input = 0; input < count; input++)
             check->stages.work += WORK_PER_BYTE * (uint64_t)inputs->batch.buffers[i].sizes[input];
@@ -110,7 +113,7 @@ static uint64_t trials_wanted(const struct check *check, uint64_t drawn) {
     if (request->trials == 0 || drawn >= USUAL_TRIALS ||
         (limited && work > check->stages.work_at_limit + 4 * WORK_WITH_BUFFERS))
         return 0;
-    if (distinct < needed && !has_no_outputs(check) && work < 4 * WORK_AT_MOST)
+    if (distinct < needed && !has_no_outputs(check) && work < WORK_FOR_EVIDENCE)
         return request->trials < 0 ? USUAL_TRIALS - drawn
                                    : MIN(MAX(needed - distinct, drawn / 4), USUAL_TRIALS - drawn);
     uint64_t with_buffers = check->generator->unswept ? 4 * WORK_WITH_BUFFERS : WORK_WITH_BUFFERS;
@@ -126,6 +129,14 @@ static bool conclude(struct check *check, bool covered) {
     covered &= !tally->in_doubt && !tally->left_out;
     if (check->stages.limit.verdict != VERDICT_PASS)
         return check_give_up(check, &check->stages.limit);
+    if (!covered && distinct < needed && check->stages.work >= WORK_FOR_EVIDENCE &&
+        tally->compared * 2 > tally->run) {
+        problem_set(&problem, VERDICT_ERROR,
+                    "the limit on the oracle's effort allows only %" PRIu64 " of the %" PRIu64
+                    " inputs that a pass needs; ask for smaller inputs in `args`, or for fewer in `trials`",
+                    distinct, needed);
+        return check_give_up(check, &problem);
+    }
     if (distinct < (covered ? 1 : needed)) {
         bool silent = has_no_outputs(check) && tally->run > tally->undefined + tally->in_doubt;
         check->proof_would_do = distinct || silent;
@@ -195,26 +206,41 @@ static bool run_samples(struct check *check, struct inputs *inputs, uint64_t mos
     return true;
 }
 
-/* With so few inputs, their styles cannot be left to chance. On the first, a misplaced term shows: its
- * integers are uniform, and its floats sum exactly. The second has the edge values. */
-static bool run_long_inputs(struct check *check, struct inputs *inputs) {
+/* With so few inputs, their styles cannot be left to chance. On every other one a misplaced term shows: its
+ * integers are uniform, and its floats sum exactly. The rest have the edge values. */
+static bool draw_long_inputs(struct check *check, struct inputs *inputs, uint64_t drawn,
+                             struct problem *problem) {
     static const enum style styles[][2] = {{STYLE_UNIFORM, STYLE_SMALL}, {STYLE_MIXED, STYLE_MODERATE}};
-    const struct interface *interface = check->stages.interface;
-    uint64_t needed = evidence_needed(check);
-    uint32_t count =
-        MIN((needed + 1) / 2, inputs_that_fit(inputs, interface_total_bytes(interface, &inputs->batch, 0)));
+    g_autoptr(inputs_t) one = inputs_new(inputs->interface, 1);
+    int64_t since = g_get_monotonic_time();
+    one->batch.count = 1;
+    inputs->batch.variant = check->generator->batches++;
+    if (!inputs_size_buffers(inputs, problem))
+        return false;
+    for (uint32_t input = 0; input < inputs->batch.count; input++) {
+        const enum style *style = styles[(drawn + input) % G_N_ELEMENTS(styles)];
+        if (!generate_buffers(check->generator, one, style[0], style[1], problem))
+            return false;
+        for (int i = 0; i < inputs->interface->signature.buffer_count; i++)
+            memcpy(batch_row(&inputs->batch, i, input), batch_row(&one->batch, i, 0),
+                   one->batch.buffers[i].sizes[0]);
+    }
+    stages_spend(&check->stages, SPENT_INPUTS, &since);
+    return true;
+}
+
+/* The oracle runs a few inputs side by side for the price of one. */
+static bool run_long_inputs(struct check *check, struct inputs *inputs) {
+    enum { SIDE_BY_SIDE = 8, MOST_BYTES = 256 << 20 };
+    uint64_t needed = evidence_needed(check),
+             bytes = interface_total_bytes(inputs->interface, &inputs->batch, 0);
     struct problem problem;
-    for (uint32_t round = 0;
-         round * count < 2 * needed && check->stages.limit.verdict == VERDICT_PASS &&
-         (round < G_N_ELEMENTS(styles) || g_hash_table_size(check->tally.distinct) < needed);
-         round++) {
-        const enum style *style = styles[round % G_N_ELEMENTS(styles)];
-        int64_t since = g_get_monotonic_time();
-        inputs->batch.count = count;
-        generate_scalars(check->generator, inputs, style[0], style[1]);
-        if (!generate_buffers(check->generator, inputs, style[0], style[1], &problem))
+    inputs->batch.count = CLAMP(MOST_BYTES / (bytes + 1), 1, MIN(needed, SIDE_BY_SIDE));
+    for (uint64_t drawn = 0; drawn < 2 * needed && check->stages.limit.verdict == VERDICT_PASS &&
+                             (drawn < needed || g_hash_table_size(check->tally.distinct) < needed);
+         drawn += inputs->batch.count) {
+        if (!draw_long_inputs(check, inputs, drawn, &problem))
             return check_give_up(check, &problem);
-        stages_spend(&check->stages, SPENT_INPUTS, &since);
         if (!check_batch(check, inputs, (struct examination){0}))
             return false;
     }
