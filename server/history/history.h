@@ -1,4 +1,4 @@
-/* Questions about finished jobs, answered as JSON from the rollups of schema/migrations/003-history.sql. */
+/* Questions about finished jobs, answered as JSON from the rollups of schema/migrations/. */
 #pragma once
 
 #include "server/store/db.h"

@@ -1,20 +1,20 @@
 """Times every list and history query over HTTP with 10,000 stored jobs and with 1,000,000.
 
-The jobs are written in the schema before the rollups, so the service builds those itself when it starts,
-with the triggers that it uses for each live job. An argument names a folder that keeps the databases.
+The jobs are written straight into the tables, and the service builds their rollups with the triggers that it
+uses for each live job. An argument names a folder that keeps the databases.
 """
 
 import contextlib
 import http.client
 import itertools
-import sqlite3
 import sys
 import time
 from pathlib import Path
 from urllib.parse import urlencode
 
-from harness import ROOT, Service
+from harness import Service
 from measure import BUILD, finish, report, scratch
+from stored_jobs import stored_jobs
 
 GPU = "amdgpu:gfx942"
 ROUNDS = 25
@@ -36,8 +36,6 @@ INSERT INTO results SELECT seq, column1, column2, iif(column1, verdict, 'pass'),
                 'timing', json_object('median_ns', 100 + seq % 7), 'info', json_object('code_hash', 'ab'))
 FROM jobs CROSS JOIN (VALUES (0, 'cpu'), (1, '{GPU}')) WHERE NOT (column1 AND name = 'kernel1');
 INSERT INTO artifacts SELECT seq, 'cpu', 'kernel.o', x'00' FROM jobs;
-PRAGMA application_id = 0x41535359;
-PRAGMA user_version = 2;
 """
 
 MAIN = {"repository": "o/r", "branch": "main"}
@@ -95,11 +93,12 @@ def queries():
 @contextlib.contextmanager
 def serving_jobs(path, jobs):
     if not path.exists():
-        with contextlib.closing(sqlite3.connect(path)) as db:
-            for migration in sorted((ROOT / "schema/migrations").glob("00[12]-*.sql")):
-                db.executescript(migration.read_text())
-            db.executescript("PRAGMA synchronous = OFF;" + FILL.format(jobs=jobs))
-    with Service(BUILD / "assay", path, "--workers", "1", patience=3600) as service:
+        with stored_jobs(path) as db:
+            db.executescript(FILL.format(jobs=jobs))
+    with Service(BUILD / "assay", path, "--workers", "1") as service:
+        with contextlib.closing(http.client.HTTPConnection(service.address)) as patient:
+            patient.request("POST", "/v1/jobs?wait=600", '{"kernel": {"kind": "llvm", "source": ""}}')
+            assert patient.getresponse().status in (200, 202)
         yield http.client.HTTPConnection(service.address)
 
 

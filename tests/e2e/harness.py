@@ -64,12 +64,12 @@ class Answer:
 class Service:
     """`assay serve OPTIONS` on a free port. Used in a `with` block, it must also stop cleanly."""
 
-    def __init__(self, program, db, *options, patience=PATIENCE):
+    def __init__(self, program, db, *options):
         self.log_file = tempfile.TemporaryFile("a+")
         command = [program, "serve", "--listen", "127.0.0.1:0", *(["--db", db] if db else []), *options]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=self.log_file, text=True)
         with self.process.stdout as output:
-            line = output.readline() if select.select([output], [], [], patience)[0] else ""
+            line = output.readline() if select.select([output], [], [], PATIENCE)[0] else ""
         if not line.startswith("listening on http://"):
             self.kill()
             raise AssertionError(f"the service did not start: {self.log()}")

@@ -1,16 +1,15 @@
 """History, lists and baselines, with a scripted worker."""
 
-import contextlib
 import csv
 import io
 import itertools
 import json
-import sqlite3
 from urllib.parse import urlencode
 
 import pytest
-from harness import ROOT, eventually
+from harness import eventually
 from stand_in import script
+from stored_jobs import stored_jobs
 
 PASS = {"verdict": "pass", "evidence": "sampled"}
 FAIL = {"verdict": "fail", "stage": "codegen", "reason": "value"}
@@ -210,17 +209,14 @@ def test_workers_share_one_timing_lock(stand_in):
     assert stand_in.events("lock") == ["taken", "busy"]
 
 
-def test_older_jobs_are_indexed_and_every_mix_of_filters_lists_the_right_ones(stand_in):
+def test_every_mix_of_filters_lists_the_right_ones(stand_in):
     """The numbers straddle the words and blocks of the lists' bitmaps."""
     numbers = [1, 2, 63, 64, 65, 4000, 131071, 131072, 131073, 262143, 262144, 800000, 800001, 800064]
     jobs = [
         {"id": str(seq), "name": "ab"[i % 2], "branch": "xyz"[i % 3], "verdict": ["pass", "fail"][i // 5 % 2]}
         for i, seq in enumerate(numbers)
     ]
-    with contextlib.closing(sqlite3.connect(stand_in.db)) as db, db:
-        for migration in sorted((ROOT / "schema/migrations").glob("00[12]-*.sql")):
-            db.executescript(migration.read_text())
-        db.executescript("PRAGMA application_id = 0x41535359; PRAGMA user_version = 2")
+    with stored_jobs(stand_in.db) as db:
         for job in jobs:
             result = {"target": "cpu", "message": "", **(PASS if job["verdict"] == "pass" else FAIL)}
             db.execute(

@@ -1,5 +1,108 @@
+-- Times are milliseconds since 1970. Rows that lists read are small; large values have tables of their own.
+
+CREATE TABLE jobs (
+    seq          INTEGER PRIMARY KEY, -- the order of submission
+    id           TEXT NOT NULL UNIQUE,
+    -- A running job is 'queued' here: only the daemon's memory knows better, so a restart runs it again.
+    state        TEXT NOT NULL CHECK (state IN ('queued', 'done', 'cancelled')),
+    verdict      TEXT CHECK ((verdict IS NOT NULL) = (state = 'done')),
+    name         TEXT,
+    repository   TEXT,
+    commit_id    TEXT,
+    branch       TEXT,
+    baseline     INTEGER NOT NULL DEFAULT 1, -- 0: later timings are not held against it
+    seed         TEXT NOT NULL,
+    llvm         TEXT,
+    machine      TEXT,
+    submitted_at INTEGER NOT NULL,
+    started_at   INTEGER,
+    finished_at  INTEGER
+) STRICT;
+
+CREATE INDEX jobs_by_state ON jobs (state);
+CREATE INDEX jobs_by_commit ON jobs (commit_id) WHERE commit_id IS NOT NULL;
+
+CREATE TABLE requests (
+    job  INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,
+    body BLOB NOT NULL -- as it was posted
+) STRICT;
+
+CREATE TABLE labels (
+    job   INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    name  TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (job, name)
+) STRICT, WITHOUT ROWID;
+
+-- One row for each target, from submission on; verdict and summary are set when the job is done.
+CREATE TABLE results (
+    job      INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    target   TEXT NOT NULL,
+    verdict  TEXT,
+    summary  TEXT, -- the result's JSON, less its counterexample and cases
+    PRIMARY KEY (job, position)
+) STRICT, WITHOUT ROWID;
+
+-- The whole result, where it is more than its summary.
+CREATE TABLE result_details (
+    job      INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    body     TEXT NOT NULL,
+    PRIMARY KEY (job, position),
+    FOREIGN KEY (job, position) REFERENCES results ON DELETE CASCADE
+) STRICT;
+
+CREATE TABLE artifacts (
+    job    INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    target TEXT NOT NULL,
+    name   TEXT NOT NULL,
+    body   BLOB NOT NULL,
+    PRIMARY KEY (job, target, name)
+) STRICT;
+
+-- What a webhook's delivery asks for: one commit's checks, and their status.
+CREATE TABLE hook_runs (
+    seq          INTEGER PRIMARY KEY,
+    hook         TEXT NOT NULL,
+    repository   TEXT NOT NULL,
+    commit_id    TEXT NOT NULL,
+    branch       TEXT NOT NULL,    -- that was pushed, or that a pull request comes from
+    pull_request INTEGER NOT NULL, -- 0 for a push
+    base_branch  TEXT,             -- only for a pull request from a fork, whose checks are the base's
+    base_commit  TEXT,
+    -- What comes next. Each step may be repeated after a crash.
+    step         TEXT NOT NULL CHECK (step IN ('open', 'announce', 'read', 'submit', 'judge', 'report', 'done')),
+    state        TEXT NOT NULL CHECK (state IN ('pending', 'success', 'failure', 'error', 'skipped')),
+    description  TEXT,
+    error        TEXT,
+    attempts     INTEGER NOT NULL DEFAULT 0, -- of this step, that the forge failed
+    due_at       INTEGER NOT NULL DEFAULT 0,
+    received_at  INTEGER NOT NULL,
+    UNIQUE (commit_id, repository, hook, branch, pull_request)
+) STRICT;
+
+CREATE INDEX hook_runs_unfinished ON hook_runs (hook) WHERE step != 'done';
+
+-- A run's requests. The transaction that makes one a job also clears it here, so none is submitted twice.
+CREATE TABLE hook_jobs (
+    seq     INTEGER PRIMARY KEY,
+    run     INTEGER NOT NULL REFERENCES hook_runs ON DELETE CASCADE,
+    job     INTEGER REFERENCES jobs ON DELETE CASCADE,
+    request BLOB CHECK ((request IS NULL) = (job IS NOT NULL))
+) STRICT;
+
+CREATE INDEX hook_jobs_by_run ON hook_jobs (run);
+CREATE INDEX hook_jobs_by_job ON hook_jobs (job);
+
+-- A forge's rate limit covers all of a hook's runs, and outlasts a restart.
+CREATE TABLE hook_pauses (
+    hook  TEXT PRIMARY KEY,
+    until INTEGER NOT NULL
+) STRICT;
+
 -- What lists and history read, kept up in the transaction that changes a job. Each "recorder" view is a
--- procedure: inserting a job's seq runs its trigger. The server calls them, and so does the end of this file.
+-- procedure: inserting a job's seq runs its trigger.
 
 -- Lists: the jobs that pass each filter, as bitmaps. server/store/sets.c has with_job and block_of.
 CREATE TABLE job_sets (
@@ -8,13 +111,6 @@ CREATE TABLE job_sets (
     bits  BLOB NOT NULL,
     UNIQUE (term, block)
 ) STRICT;
-
-DROP INDEX jobs_by_verdict;
-DROP INDEX jobs_by_name;
-DROP INDEX jobs_by_branch;
-DROP INDEX jobs_by_repository;
-DROP INDEX labels_by_text;
-DROP INDEX results_by_target;
 
 CREATE VIEW term_recorder (job, term) AS SELECT 0, '' WHERE 0;
 CREATE TRIGGER record_term INSTEAD OF INSERT ON term_recorder WHEN new.term IS NOT NULL BEGIN
@@ -147,6 +243,3 @@ CREATE TRIGGER record_ending INSTEAD OF INSERT ON ending_recorder BEGIN
     SELECT seq, coalesce(repository, ''), coalesce(branch, ''), name, commit_id, machine, llvm
     FROM jobs WHERE seq = new.job AND state = 'done' AND baseline;
 END;
-
-INSERT INTO submission_recorder SELECT seq FROM jobs;
-INSERT INTO ending_recorder SELECT seq FROM jobs WHERE state != 'queued';
