@@ -53,9 +53,17 @@ function pane(label, files, preferred) {
 }
 
 /** @param {Job} job @param {Result} result @param {JobRequest} request */
-export function codePanes(job, { target, stage }, { kernel }) {
-  const source = kernel.source ?? JSON.stringify(kernel, null, 2);
-  const files = [{ name: "source", href: `/v1/jobs/${job.id}/request`, load: async () => source }];
+export function codePanes(job, { target, stage, pass }, { kernel, reference }) {
+  /** A generated kind has no IR of its own, so it is shown as it was asked for.
+   * @param {string} name @param {Kernel} spec @returns {File} */
+  const submitted = (name, spec) => ({
+    name,
+    href: `/v1/jobs/${job.id}/request`,
+    load: async () => spec.source ?? JSON.stringify(spec, null, 2),
+  });
+  const files = [submitted("source", kernel)];
+  if (reference && (reference.source || reference.kind !== "llvm"))
+    files.push(submitted("reference", reference));
   for (const name of FILES.filter((file) => job.artifacts[target]?.includes(file))) {
     const href = `/v1/jobs/${job.id}/artifacts/${target}/${name}`;
     files.push({ name, href, load: () => fetchText(href) });
@@ -64,7 +72,8 @@ export function codePanes(job, { target, stage }, { kernel }) {
   return h(
     "div",
     { class: "columns" },
-    pane("Left pane", files, [blamed]),
-    files.length > 1 && pane("Right pane", files, FILES.toReversed()),
+    pane("Left pane", files, [...(pass ? ["before-pass.ll"] : []), blamed]),
+    files.length > 1 &&
+      pane("Right pane", files, [...(pass ? ["after-pass.ll"] : []), ...FILES.toReversed(), "reference"]),
   );
 }

@@ -6,12 +6,21 @@ import { number, quiet } from "./widgets.js";
 
 const WINDOW = 64;
 
+/** Where a kernel of a generated kind names its buffers' types. Packed data is bytes.
+ * @param {Kernel | undefined} spec @param {string} name */
+const declaredType = (spec, name) =>
+  spec?.inputs?.[name] ?? spec?.arrays?.[name]?.type ?? (name === "packed" ? undefined : spec?.type);
+
 /** A buffer's element type, where the request says it. @param {JobRequest} request @param {string} name */
-const elementType = ({ args, kernel }, name) =>
-  args?.[name]?.type ??
-  kernel.inputs?.[name] ??
-  kernel.arrays?.[name]?.type ??
-  (name === "packed" ? undefined : kernel.type);
+const elementType = ({ args, kernel, reference }, name) =>
+  args?.[name]?.type ?? declaredType(kernel, name) ?? declaredType(reference, name);
+
+/** A result holds only the start of a long buffer. @param {Value | undefined} value @param {string} unit */
+function bufferNote(value, unit) {
+  if (!isBuffer(value)) return "";
+  const { hex, whole_bytes } = value;
+  return whole_bytes ? `${unit}; the first ${number(hex.length / 2)} bytes of ${number(whole_bytes)}` : unit;
+}
 
 /** @param {string | undefined} type */
 const bitsOf = (type) => Number(/\d+$/.exec(`${type}`)?.[0] ?? 8);
@@ -87,15 +96,15 @@ function argument(name, value, request) {
   return laneTable(
     name,
     { argument: lanesOf(value, bitsOf(type)) },
-    { type, note: isBuffer(value) ? (type ?? "bytes") : "" },
+    { type, note: bufferNote(value, type ?? "bytes") },
   );
 }
 
 /** @param {string} name @param {Counterexample} example @param {JobRequest} request */
 function output(name, example, request) {
   const first = example.first_difference?.name === name ? example.first_difference : undefined;
-  const buffer = isBuffer((example.expected ?? example.actual)?.[name]);
-  const declared = buffer ? elementType(request, name) : undefined;
+  const value = (example.expected ?? example.actual)?.[name];
+  const declared = isBuffer(value) ? elementType(request, name) : undefined;
   const bits = first?.bits ?? bitsOf(declared);
   const type = bits === bitsOf(declared) ? declared : undefined;
   /** @param {Values | undefined} plane */
@@ -108,7 +117,7 @@ function output(name, example, request) {
     { expected, actual },
     {
       type,
-      note: buffer ? (type ?? `${bits}-bit`) : "",
+      note: bufferNote(value, type ?? `${bits}-bit`),
       first: first?.index,
       judge: (index) => judgeLane(expected, actual, unspecified, index),
     },

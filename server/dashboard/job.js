@@ -42,6 +42,24 @@ function stages(result) {
   );
 }
 
+/** How far the verdict reaches beyond the inputs that were run. @param {Result} result */
+function reach({ proof, coverage }) {
+  if (!proof && !coverage?.ways) return null;
+  return section(
+    "Proof and coverage",
+    h(
+      "div",
+      { class: "card padded reach" },
+      facts([
+        ["solver", proof],
+        ["ways taken", coverage?.ways ? `${number(coverage.taken)} of ${number(coverage.ways)}` : null],
+        ["inputs steered by the solver", coverage?.steered_inputs || null],
+      ]),
+      coverage?.never_taken.map((way) => h("p", {}, quiet("Never taken: "), h("code", {}, way))),
+    ),
+  );
+}
+
 /** @param {unknown} value @param {string} unit */
 function show(value, unit) {
   if (typeof value === "number") return number(value) + unit;
@@ -120,6 +138,7 @@ function report(job, request) {
     ["pass", "fail"].includes(result.verdict) && stages(result),
     result.counterexample &&
       section("Counterexample", counterexample(result.counterexample, request, result.bound)),
+    reach(result),
     section("Code", codePanes(job, result, request)),
     section("Replay", replay(job, result, request)),
     measurements(job, result),

@@ -3,6 +3,8 @@ import { fill, h } from "./dom.js";
 import { detached } from "./replay.js";
 import { field, heading, quiet } from "./widgets.js";
 
+const FIRST_EXAMPLE = "right/average.ll";
+
 /** The kernel's IR is edited as plain text, apart from the rest of the request. */
 function editor() {
   const source = h("textarea", { spellcheck: "false", wrap: "off" });
@@ -35,7 +37,7 @@ export async function submitPage() {
   const choice = h(
     "select",
     {},
-    examples.map(({ name }) => h("option", { selected: name === here.example }, name)),
+    examples.map(({ name }) => h("option", { selected: name === (here.example ?? FIRST_EXAMPLE) }, name)),
   );
   const showExample = () => request.show(parseRequest(examples[choice.selectedIndex].request));
   choice.addEventListener("change", () => {

@@ -27,6 +27,8 @@ interface Result {
   message?: string;
   pass?: string;
   bound?: string;
+  proof?: string;
+  coverage?: { ways: number; taken: number; steered_inputs: number; never_taken: string[] };
   unchecked?: string[];
   trials?: Record<string, number>;
   counterexample?: Counterexample;
@@ -59,14 +61,17 @@ interface Job extends Scope {
   artifacts: Record<string, string[]>;
 }
 
+interface Kernel {
+  kind: string;
+  source?: string;
+  type?: string;
+  inputs?: Record<string, string>;
+  arrays?: Record<string, { type: string }>;
+}
+
 interface JobRequest {
-  kernel: {
-    kind: string;
-    source?: string;
-    type?: string;
-    inputs?: Record<string, string>;
-    arrays?: Record<string, { type: string }>;
-  };
+  kernel: Kernel;
+  reference?: Kernel;
   args?: Record<string, { type?: string }>;
   cases?: { args?: Values; expect?: Values }[];
   [field: string]: unknown;

@@ -60,6 +60,19 @@ scenario(
   },
 );
 
+scenario("a generated kind shows its definition and typed buffers, and replays", async (page) => {
+  /** @param {string} operation */
+  const map = (operation) => ({ kind: "map", inputs: { a: "f32" }, body: [operation, "a", 1] });
+  const job = await submit({ kernel: map("fadd"), reference: map("fsub"), passes: "", timing: false });
+  await page.goto(`/jobs/${job.id}`);
+  assert.equal((await texts(page.locator("[data-name=a] .quiet")))[0], "f32");
+  await page.getByLabel("Left pane", { exact: true }).getByText("fadd").waitFor();
+  await page.getByLabel("Left pane's file").selectOption("reference");
+  await page.getByLabel("Left pane", { exact: true }).getByText("fsub").waitFor();
+  await photograph(page, "map");
+  assert.equal((await runReplayCommand(page)).verdict, "fail");
+});
+
 scenario("a refused request keeps its text and says why", async (page) => {
   await page.goto("/submit");
   for (const [text, message] of [

@@ -148,3 +148,22 @@ scenario("a buffer's lanes are marked only where the reference binds them", asyn
   await page.getByRole("button", { name: "Earlier lanes" }).click();
   await page.getByText("128 to 191 of 206").waitFor();
 });
+
+scenario("a job shows its proof, the ways never taken, and a guilty pass's IR", async (page) => {
+  const coverage = { ways: 4, taken: 3, steered_inputs: 1, never_taken: [MARKUP] };
+  const proved = { ...PASS, evidence: "proved", proof: "it refines", coverage, unchecked: ["lowering"] };
+  const files = ["before-pass.ll", "after-pass.ll", "kernel.s"].map((name) => ["artifact", name, name]);
+  const steps = [["result", proved], ...files, ["result", { ...FAIL, stage: "optimizer", pass: "gvn" }]];
+  const job = await submit(script(steps, { targets: ["cpu", "amdgpu:gfx942"] }));
+  await page.goto(`/jobs/${job.id}`);
+  assert.deepEqual(await texts(page.locator(".stages .fail")), ["Optimiser value in gvn"]);
+  await page.getByLabel("Left pane", { exact: true }).getByText("before").waitFor();
+  await page.getByLabel("Right pane", { exact: true }).getByText("after").waitFor();
+  await page.getByRole("link", { name: "cpu pass" }).click();
+  assert.deepEqual(await texts(page.locator(".reach")), [
+    `solver it refines ways taken 3 of 4 inputs steered by the solver 1 Never taken: ${MARKUP}`,
+  ]);
+  assert.deepEqual(await texts(page.locator(".stages .inconclusive")), ["Lowering unchecked"]);
+  await page.getByText("proved", { exact: true }).waitFor();
+  await photograph(page, "proof");
+});
