@@ -207,6 +207,16 @@ char *json_print(const cJSON *json) {
     return cJSON_PrintUnformatted(copy);
 }
 
+GBytes *json_print_bytes(const cJSON *json) {
+    char *text = json_print(json);
+    return g_bytes_new_take(text, strlen(text));
+}
+
+void json_set(cJSON *object, const char *name, cJSON *value) {
+    cJSON_DeleteItemFromObjectCaseSensitive(object, name);
+    cJSON_AddItemToObject(object, name, value);
+}
+
 bool json_whole_number(const cJSON *json, uint64_t *number) {
     if (!cJSON_IsNumber(json))
         return false;

@@ -21,6 +21,10 @@ cJSON *json_parse(const char *text, size_t length, size_t most_values, struct js
 
 /* Compact text, for g_free. Numbers from json_parse are spelled as they were read. */
 char *json_print(const cJSON *json);
+GBytes *json_print_bytes(const cJSON *json);
+
+/* Takes the value, in place of any member of that name. */
+void json_set(cJSON *object, const char *name, cJSON *value);
 
 /* False unless this is a whole number from 0 to 2^64 - 1 that is known exactly. */
 bool json_whole_number(const cJSON *json, uint64_t *number);

@@ -34,7 +34,11 @@ static bool read_amount(const char *text, int64_t *amount) {
     return true;
 }
 
-char *limits_set(struct limits *limits, const char *name, const char *value) {
+char *limits_set(struct limits *limits, const char *setting) {
+    g_auto(GStrv) parts = g_strsplit(setting, "=", 2);
+    if (g_strv_length(parts) != 2)
+        return g_strdup_printf("expected a limit as NAME=VALUE, not \"%s\"", setting);
+    const char *name = parts[0], *value = parts[1];
     for (const struct limit_row *row = limit_rows; row < limit_rows + LIMIT_COUNT; row++) {
         if (strcmp(row->name, name) != 0)
             continue;

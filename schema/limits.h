@@ -7,6 +7,7 @@
 #define ASSAY_LIMITS(X)                                                       \
     X(source_bytes, 4 << 20, "IR text of one kernel or reference")            \
     X(body_bytes, 32 << 20, "one HTTP request body")                          \
+    X(transfer_bytes, 256 << 20, "all large HTTP bodies in flight together")  \
     X(json_values, 1 << 20, "JSON values in one request")                     \
     X(lanes, 4096, "lanes of a vector, or scalars in an aggregate value")     \
     X(terms, 4096, "names, numbers and operations in one expression")         \
@@ -48,6 +49,6 @@ static inline int64_t limit_value(const struct limits *limits, const struct limi
     return *(const int64_t *)((const char *)limits + row->offset);
 }
 
-/* `value` is a positive whole number, perhaps ending in K, M or G for powers of 1,024.
- * Returns NULL, or what is wrong, for g_free. */
-char *limits_set(struct limits *limits, const char *name, const char *value);
+/* `setting` is NAME=VALUE, and VALUE a positive whole number, perhaps ending in K, M or G for powers of
+ * 1,024. Returns NULL, or what is wrong, for g_free. */
+char *limits_set(struct limits *limits, const char *setting);

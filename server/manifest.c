@@ -138,8 +138,7 @@ static bool add_job(struct reader *reader, struct manifest *manifest, const cJSO
     if (manifest->jobs->len >= reader->limits->queued_jobs)
         return refuse_over_limit(reader, "the number of jobs", "queued_jobs", reader->limits->queued_jobs);
     g_autoptr(cJSON) request = cJSON_Duplicate(json, true);
-    cJSON_DeleteItemFromObjectCaseSensitive(request, "name");
-    cJSON_AddStringToObject(request, "name", name);
+    json_set(request, "name", cJSON_CreateString(name));
     if (!inline_source(reader, manifest, json_member(request, "kernel"), kernel_path) ||
         !inline_source(reader, manifest, json_member(request, "reference"), reference_path))
         return false;

@@ -28,8 +28,10 @@ static char *set_db(struct settings *settings, const char *value) {
 static char *set_public_url(struct settings *settings, const char *value) {
     g_free(settings->public_url);
     settings->public_url = base_url(value, "");
-    return settings->public_url ? NULL
-                                : g_strdup("expected an http or https URL, with no password and no query");
+    /* The dashboard's addresses start at the root. */
+    if (settings->public_url && !strchr(strstr(settings->public_url, "://") + strlen("://"), '/'))
+        return NULL;
+    return g_strdup("expected an http or https URL, with no password, path or query");
 }
 
 static char *set_workers(struct settings *settings, const char *value) {
@@ -41,10 +43,7 @@ static char *set_workers(struct settings *settings, const char *value) {
 }
 
 static char *set_limit(struct settings *settings, const char *value) {
-    g_auto(GStrv) parts = g_strsplit(value, "=", 2);
-    if (g_strv_length(parts) != 2)
-        return g_strdup_printf("expected NAME=VALUE, not \"%s\"", value);
-    return limits_set(&settings->limits, parts[0], parts[1]);
+    return limits_set(&settings->limits, value);
 }
 
 /* How a file spells a setting. */

@@ -1,14 +1,11 @@
 #include "server/forge/client.h"
 
-#include <curl/curl.h>
+#include "server/fetch.h"
+
 #include <inttypes.h>
 #include <string.h>
 
-enum {
-    CONNECT_SECONDS = 15,
-    CALL_SECONDS = 120,
-    LONGEST_WAIT_SECONDS = 24 * 3600,
-};
+enum { LONGEST_WAIT_SECONDS = 24 * 3600 };
 
 struct exchange {
     const char *route, *accept;
@@ -69,51 +66,23 @@ char *client_route(const struct client *client, const char *pattern, ...) {
     return g_string_free(route, FALSE);
 }
 
-static size_t on_bytes(char *bytes, size_t size G_GNUC_UNUSED, size_t count, void *data) {
-    struct exchange *exchange = data;
-    exchange->too_large = exchange->answer->len + count > exchange->most_bytes;
-    if (exchange->too_large)
-        return 0;
-    g_string_append_len(exchange->answer, bytes, (gssize)count);
-    return count;
-}
-
-static int on_progress(void *client, curl_off_t to_get G_GNUC_UNUSED, curl_off_t got G_GNUC_UNUSED,
-                       curl_off_t to_send G_GNUC_UNUSED, curl_off_t sent G_GNUC_UNUSED) {
-    return g_atomic_int_get(((struct client *)client)->stopping);
-}
-
-/* Redirects are not followed, as is libcurl's default. */
-static CURLcode perform(struct client *client, struct exchange *exchange) {
+static CURLcode perform(struct client *client, struct exchange *exchange, const char *method) {
     const struct hook *hook = client->hook;
     g_autofree char *repository = escape(client, hook->repository),
                     *url = g_strconcat(hook->api, "/", hook->forge->repositories, "/", repository,
                                        exchange->route, NULL),
                     *credential = g_strconcat(hook->forge->credential, hook->token, NULL),
                     *accept = g_strconcat("Accept: ", exchange->accept, NULL);
-    struct curl_slist *headers = curl_slist_append(curl_slist_append(NULL, credential), accept);
-    CURL *curl = client->curl;
-    curl_easy_reset(curl);
-    if (exchange->body) {
-        headers = curl_slist_append(headers, "Content-Type: application/json");
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, exchange->body);
-    }
-    if (g_str_has_prefix(url, "http:"))
-        curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* a proxy from the environment would see the token */
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "assay");
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)CALL_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, client);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    CURLcode code = curl_easy_perform(curl);
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &exchange->status);
-    curl_slist_free_all(headers);
+    struct fetch call = {method,
+                         url,
+                         {credential, accept},
+                         exchange->body,
+                         exchange->most_bytes,
+                         client->stopping,
+                         .answer = exchange->answer};
+    CURLcode code = fetch(client->curl, &call);
+    exchange->status = call.status;
+    exchange->too_large = code == CURLE_WRITE_ERROR && call.status < 300;
     return code;
 }
 
@@ -148,12 +117,11 @@ static const char *advice(const struct client *client, long status) {
 }
 
 static bool call_forge(struct client *client, struct exchange *exchange, const char *harmless) {
-    CURLcode code = perform(client, exchange);
     const char *method = exchange->body ? "POST" : "GET";
+    CURLcode code = perform(client, exchange, method);
     if (exchange->status >= 300) {
         if (harmless && strstr(exchange->answer->str, harmless))
             return true;
-        exchange->too_large = false;
         note_rate_limit(client, exchange);
         return client_fail(client, "the forge answered %ld to %s %s%s", exchange->status, method,
                            exchange->route, advice(client, exchange->status));

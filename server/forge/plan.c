@@ -25,11 +25,6 @@ bool plan_exists(struct arena *arena, struct client *client, struct run *run) {
            checkout_has(checkout_open(arena, client, commit_with_checks(run)), MANIFEST_FILE);
 }
 
-static void set_member(cJSON *object, const char *name, cJSON *value) {
-    cJSON_DeleteItemFromObjectCaseSensitive(object, name);
-    cJSON_AddItemToObject(object, name, value);
-}
-
 /* All that a fork decides is the text of a kernel's file. A reference in that file stays the base's. */
 static bool take_kernel_from_fork(cJSON *request, const char *path, const struct tree *fork,
                                   const struct limits *limits, char **error) {
@@ -44,18 +39,18 @@ static bool take_kernel_from_fork(cJSON *request, const char *path, const struct
     cJSON *kernel = json_member(request, "kernel"), *reference = json_member(request, "reference");
     if (g_strcmp0(json_member_text(reference, "kind"), "llvm") == 0 && !json_member(reference, "source"))
         cJSON_AddStringToObject(reference, "source", json_member_text(kernel, "source"));
-    set_member(kernel, "source", cJSON_CreateString(source));
+    json_set(kernel, "source", cJSON_CreateString(source));
     return true;
 }
 
 /* A fork's branch may be called "main" too, and is no part of that history. */
 static void add_origin(cJSON *request, const struct run *run) {
     g_autofree char *pull = g_strdup_printf("pull/%" PRId64, run->pull_request);
-    set_member(request, "repository", cJSON_CreateString(run->repository));
-    set_member(request, "commit", cJSON_CreateString(run->commit));
-    set_member(request, "branch", cJSON_CreateString(run->base_branch ? pull : run->branch));
+    json_set(request, "repository", cJSON_CreateString(run->repository));
+    json_set(request, "commit", cJSON_CreateString(run->commit));
+    json_set(request, "branch", cJSON_CreateString(run->base_branch ? pull : run->branch));
     if (run->pull_request)
-        set_member(request, "baseline", cJSON_CreateFalse());
+        json_set(request, "baseline", cJSON_CreateFalse());
 }
 
 static GPtrArray *read_jobs(struct arena *arena, const struct tree *tree, const struct limits *limits,
@@ -82,9 +77,8 @@ GPtrArray *plan_requests(struct arena *arena, struct client *client, const struc
             !take_kernel_from_fork(request, job->kernel_path, fork, client->limits, error))
             return NULL;
         add_origin(request, run);
-        char *text = json_print(request);
-        g_ptr_array_add(requests, g_bytes_new_take(text, strlen(text)));
-        if ((bytes += strlen(text)) > MOST_COMMIT_BYTES) {
+        g_ptr_array_add(requests, json_print_bytes(request));
+        if ((bytes += g_bytes_get_size(requests->pdata[i])) > MOST_COMMIT_BYTES) {
             *error = g_strdup_printf("the jobs together are over a commit's limit of %d MiB",
                                      MOST_COMMIT_BYTES >> 20);
             return NULL;

@@ -114,8 +114,7 @@ static enum run_step submit_request(struct turn *turn, struct arena *scratch, GB
         return end_early(turn, RUN_FAILURE,
                          arena_printf(turn->arena, "%s: %s", refusal.path, refusal.message));
     char id[JOB_ID_LENGTH + 1];
-    return queue_submit_linked(service->queue, request, bytes, id, link_job, on_stored, turn) &&
-                   await_write(turn)
+    return queue_submit(service->queue, request, bytes, id, link_job, on_stored, turn) && await_write(turn)
                ? STEP_JUDGE
                : again_soon(turn);
 }

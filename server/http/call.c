@@ -1,13 +1,15 @@
 #include "server/http/call.h"
 
+#include "common/json.h"
 #include "server/embedded.h"
 
-#include <string.h>
+#include <inttypes.h>
 
 void call_reply_with(struct call *call, unsigned status, const char *type, struct MHD_Response *response) {
     g_clear_pointer(&call->response, MHD_destroy_response);
     call->status = status;
     call->response = response;
+    call->response_bytes = 0;
     MHD_add_response_header(call->response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
     /* Answers hold users' text, which a browser must not take for a page. */
     MHD_add_response_header(call->response, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
@@ -19,6 +21,7 @@ void call_reply(struct call *call, unsigned status, const char *type, GBytes *bo
     call_reply_with(call, status, type,
                     MHD_create_response_from_buffer_with_free_callback_cls(
                         length, data, (GDestroyNotify)g_bytes_unref, body));
+    call->response_bytes = length;
 }
 
 void call_reply_embedded(struct call *call, const char *path, const char *type) {
@@ -35,13 +38,12 @@ void call_reply_json(struct call *call, unsigned status, GBytes *body) {
 
 void call_refuse(struct call *call, const struct refusal *refusal) {
     g_autofree char *message = g_utf8_make_valid(refusal->message, -1);
-    cJSON *answer = cJSON_CreateObject(), *error = cJSON_AddObjectToObject(answer, "error");
+    g_autoptr(cJSON) answer = cJSON_CreateObject();
+    cJSON *error = cJSON_AddObjectToObject(answer, "error");
     cJSON_AddStringToObject(error, "code", refusal->code);
     cJSON_AddStringToObject(error, "message", message);
     cJSON_AddStringToObject(error, "path", refusal->path);
-    char *text = cJSON_PrintUnformatted(answer);
-    cJSON_Delete(answer);
-    call_reply_json(call, refusal->status, g_bytes_new_take(text, strlen(text)));
+    call_reply_json(call, refusal->status, json_print_bytes(answer));
 }
 
 void call_fail(struct call *call, unsigned status, const char *code, const char *format, ...) {
@@ -50,6 +52,11 @@ void call_fail(struct call *call, unsigned status, const char *code, const char 
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     call_refuse(call, &(struct refusal){(int)status, code, message, ""});
+}
+
+void call_refuse_for_now(struct call *call, const char *what_is, const char *limit_name, int64_t limit) {
+    call_fail(call, 429, "limit_exceeded", "%s at the limit %s (%" PRId64 ")", what_is, limit_name, limit);
+    MHD_add_response_header(call->response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
 }
 
 void call_on_stored(void *context, int status) {

@@ -20,7 +20,8 @@ struct call {
     struct db *db; /* for reading, while a handler runs; if it fails, the answer is 500 */
 
     const char *captures[MOST_CAPTURES]; /* what the route's stars matched */
-    GString *body;                       /* NULL if the call was refused from its headers */
+    GString *body;                       /* only for the route's own handler, which may take it */
+    size_t held_bytes;                   /* what the call counts towards transfer_bytes */
 
     handler *next;
     bool was_suspended;
@@ -33,6 +34,7 @@ struct call {
 
     unsigned status;
     struct MHD_Response *response;
+    size_t response_bytes; /* 0 if it is made as it is sent */
 };
 
 /* Replaces any earlier reply. Takes over the bytes. */
@@ -43,6 +45,7 @@ void call_reply_json(struct call *call, unsigned status, GBytes *body);
 void call_refuse(struct call *call, const struct refusal *refusal);
 void call_fail(struct call *call, unsigned status, const char *code, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
+void call_refuse_for_now(struct call *call, const char *what_is, const char *limit_name, int64_t limit);
 
 /* NULL if it was not given. */
 const char *call_parameter(const struct call *call, const char *name);

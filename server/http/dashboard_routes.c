@@ -87,6 +87,5 @@ void get_examples(struct call *call) {
             cJSON_AddItemToArray(list, example);
         }
     }
-    char *text = json_print(answer);
-    call_reply_json(call, 200, g_bytes_new_take(text, strlen(text)));
+    call_reply_json(call, 200, json_print_bytes(answer));
 }

@@ -1,8 +1,7 @@
 #include "server/forge/delivery.h"
 #include "server/forge/hooks.h"
+#include "server/http/parameters.h"
 #include "server/http/routes.h"
-
-#include <string.h>
 
 /* The forge shows this answer beside the delivery. It is never a refusal, which GitLab would hold against
  * the hook. */
@@ -10,8 +9,7 @@ static void reply_delivery(struct call *call, const char *ignored) {
     g_autoptr(cJSON) answer = cJSON_CreateObject();
     cJSON_AddBoolToObject(answer, "accepted", !ignored);
     cJSON_AddStringToObject(answer, "message", ignored ? ignored : "the commit will be checked");
-    char *text = json_print(answer);
-    call_reply_json(call, ignored ? 200 : 202, g_bytes_new_take(text, strlen(text)));
+    call_reply_json(call, ignored ? 200 : 202, json_print_bytes(answer));
 }
 
 static void after_delivery(struct call *call) {
@@ -54,8 +52,7 @@ void receive_delivery(struct call *call) {
 }
 
 void list_runs(struct call *call) {
-    const char *repository = call_parameter(call, "repository");
-    GBytes *runs = view_runs(call->db, call->captures[0], repository && *repository ? repository : NULL);
+    GBytes *runs = view_runs(call->db, call->captures[0], parameter_given(call, "repository"));
     if (runs)
         call_reply_json(call, 200, runs);
 }

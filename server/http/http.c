@@ -1,6 +1,6 @@
 #include "server/http/http.h"
 
-#include "server/http/loopback.h"
+#include "server/http/access.h"
 #include "server/http/routes.h"
 #include "server/store/store.h"
 
@@ -14,6 +14,7 @@ enum {
     MOST_CONNECTIONS = 16384,
     IDLE_SECONDS = 60,
     MOST_DRAINED_BYTES = 1 << 30,
+    SMALL_BODY_BYTES = 64 << 10, /* always let through, so that large ones cannot keep deliveries out */
     LARGE_BODY_BYTES = 1 << 20,
 };
 
@@ -26,6 +27,7 @@ struct http {
     bool stopping;
     int suspended; /* the library aborts if it is stopped with any */
     int owed;      /* calls that were suspended and whose answers are not yet sent */
+    size_t held_bytes;
 };
 
 bool call_suspend(struct call *call, handler *next) {
@@ -56,16 +58,34 @@ static void refuse_large_body(struct call *call) {
               call->service->limits.body_bytes);
 }
 
-/* Any web page can make a browser post to loopback, but not forge these headers. */
-static bool admit(struct call *call) {
-    const char *host = call_header(call, MHD_HTTP_HEADER_HOST),
-               *origin = call_header(call, MHD_HTTP_HEADER_ORIGIN);
-    if (host && !loopback_is_host(host))
-        call_fail(call, 403, "foreign_host", "the Host header must name a loopback address or localhost");
-    else if (origin &&
-             (!host || g_ascii_strcasecmp(origin, arena_printf(call->arena, "http://%s", host)) != 0))
-        call_fail(call, 403, "foreign_origin", "requests from pages of another origin are refused");
-    return !call->response;
+/* Makes this the call's share of transfer_bytes; or is false, with a reply. A body that is alone always fits.
+ */
+static bool hold(struct call *call, size_t bytes) {
+    struct http *http = call->http;
+    int64_t limit = call->service->limits.transfer_bytes;
+    bytes = bytes > SMALL_BODY_BYTES ? bytes : 0;
+    g_mutex_lock(&http->lock);
+    size_t others = http->held_bytes - call->held_bytes;
+    bool fits = !bytes || !others || others + bytes <= (size_t)limit;
+    call->held_bytes = fits ? bytes : 0;
+    http->held_bytes = others + call->held_bytes;
+    g_mutex_unlock(&http->lock);
+    if (!fits)
+        call_refuse_for_now(call, "the bodies in flight are", "transfer_bytes", limit);
+    return fits;
+}
+
+size_t http_held_bytes(struct http *http) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&http->lock);
+    return http->held_bytes;
+}
+
+static void drop_body(struct call *call) {
+    if (call->body)
+        g_string_free(g_steal_pointer(&call->body), TRUE);
+    if (call->held_bytes > LARGE_BODY_BYTES)
+        malloc_trim(0); /* its JSON tree was many small blocks, which glibc would keep */
+    hold(call, 0);
 }
 
 static enum MHD_Result send_reply(struct call *call) {
@@ -77,8 +97,7 @@ static enum MHD_Result send_reply(struct call *call) {
 static enum MHD_Result begin_call(struct call *call, const char *method, const char *path) {
     const char *announced = call_header(call, MHD_HTTP_HEADER_CONTENT_LENGTH);
     uint64_t length = announced ? g_ascii_strtoull(announced, NULL, 10) : 0;
-    bool is_signed = strcmp(method, "POST") == 0 && g_str_has_prefix(path, HOOKS_PATH);
-    if ((is_signed || admit(call)) && (call->next = route_find(call, method, path)) &&
+    if (access_admit(call, method, path) && (call->next = route_find(call, method, path)) &&
         length > (uint64_t)call->service->limits.body_bytes)
         refuse_large_body(call);
     if (!call->response)
@@ -91,15 +110,19 @@ static enum MHD_Result begin_call(struct call *call, const char *method, const c
 static void receive(struct call *call, const char *bytes, size_t length) {
     if (call->response)
         return;
-    if (call->body->len + length <= (size_t)call->service->limits.body_bytes)
-        g_string_append_len(call->body, bytes, (gssize)length);
-    else
+    if (call->body->len + length > (size_t)call->service->limits.body_bytes)
         refuse_large_body(call);
+    else if (hold(call, call->body->len + length))
+        g_string_append_len(call->body, bytes, (gssize)length);
+    if (call->response)
+        drop_body(call);
 }
 
 static void run_handler(struct call *call) {
     handler *handle = call->next;
     call->next = NULL;
+    if (call->was_suspended)
+        drop_body(call);
     call->db = store_borrow(call->service->store);
     handle(call);
     int status = store_return(call->service->store, g_steal_pointer(&call->db));
@@ -126,7 +149,13 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     }
     if (!call->response)
         run_handler(call);
-    return call->response ? send_reply(call) : MHD_YES;
+    if (!call->response)
+        return MHD_YES;
+    drop_body(call);
+    /* A client that was refused the answer to its post would post the job again. */
+    if (strcmp(method, "POST") != 0)
+        hold(call, call->response_bytes);
+    return send_reply(call);
 }
 
 static void on_completed(void *data, struct MHD_Connection *connection G_GNUC_UNUSED, void **state,
@@ -135,13 +164,9 @@ static void on_completed(void *data, struct MHD_Connection *connection G_GNUC_UN
     g_autofree struct call *call = g_steal_pointer(state);
     if (!call)
         return;
-    bool was_large = call->body && call->body->len > LARGE_BODY_BYTES;
-    if (call->body)
-        g_string_free(call->body, TRUE);
+    drop_body(call);
     g_clear_pointer(&call->response, MHD_destroy_response);
     arena_free(call->arena);
-    if (was_large)
-        malloc_trim(0); /* its JSON tree was many small blocks, which glibc would keep */
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&http->lock);
     http->owed -= call->was_suspended;
     g_cond_signal(&http->changed);

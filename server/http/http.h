@@ -8,3 +8,6 @@ struct http *http_start(struct service *service, int listener, char **error);
 
 /* Waits for the calls that are suspended, so close the waiters first. */
 void http_stop(struct http *http);
+
+/* What counts towards the limit transfer_bytes now. */
+size_t http_held_bytes(struct http *http);

@@ -5,7 +5,6 @@
 #include "server/queue/queue.h"
 #include "server/store/views.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 enum { LONGEST_WAIT_SECONDS = 600 };
@@ -57,30 +56,32 @@ static void after_submit(struct call *call) {
 }
 
 static void refuse_full_queue(struct call *call) {
-    call_fail(call, 429, "limit_exceeded", "the queue is at the limit queued_jobs (%" PRId64 ")",
-              call->service->limits.queued_jobs);
-    MHD_add_response_header(call->response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
+    call_refuse_for_now(call, "the queue is", "queued_jobs", call->service->limits.queued_jobs);
+}
+
+static void enqueue(struct call *call, const struct request *request) {
+    char *id = ARENA_NEW(call->arena, char, JOB_ID_LENGTH + 1);
+    call->job_id = id;
+    g_autoptr(GBytes) text = g_string_free_to_bytes(g_steal_pointer(&call->body));
+    if (!queue_submit(call->service->queue, request, text, id, NULL, call_on_stored, call)) {
+        call->next = refuse_full_queue;
+        call_resume(call);
+    }
 }
 
 void submit_job(struct call *call) {
     if (!read_wait(call))
         return;
+    struct arena *scratch =
+        arena_new(); /* the JSON tree may be 50 times the body, so no waiting call has one */
     struct refusal refusal;
     const struct request *request =
-        request_read(call->arena, call->body->str, call->body->len, &call->service->limits, &refusal);
-    if (!request) {
+        request_read(scratch, call->body->str, call->body->len, &call->service->limits, &refusal);
+    if (!request)
         call_refuse(call, &refusal);
-        return;
-    }
-    if (!call_suspend(call, after_submit))
-        return;
-    char *id = ARENA_NEW(call->arena, char, JOB_ID_LENGTH + 1);
-    call->job_id = id;
-    g_autoptr(GBytes) text = g_bytes_new(call->body->str, call->body->len);
-    if (!queue_submit(call->service->queue, request, text, id, call_on_stored, call)) {
-        call->next = refuse_full_queue;
-        call_resume(call);
-    }
+    else if (call_suspend(call, after_submit))
+        enqueue(call, request);
+    arena_free(scratch);
 }
 
 void get_job(struct call *call) {

@@ -1,3 +1,4 @@
+#include "server/http/http.h"
 #include "server/http/routes.h"
 #include "server/queue/pool.h"
 
@@ -32,6 +33,7 @@ void get_metrics(struct call *call) {
         {"jobs_running", "gauge", "Jobs that a worker has.", jobs.running},
         {"jobs_submitted_total", "counter", "Jobs accepted.", jobs.submitted},
         {"jobs_cancelled_total", "counter", "Jobs cancelled.", jobs.cancelled},
+        {"transfer_bytes", "gauge", "Large HTTP bodies in flight.", (int64_t)http_held_bytes(call->http)},
         {"workers_ready", "gauge", "Workers that are up, busy or idle.", workers.ready},
         {"workers_lost_total", "counter", "Workers that died or were killed.", workers.lost},
     };

@@ -120,9 +120,8 @@ static bool start_worker(struct slot *slot) {
         if (pool->hello && !pool->stopping)
             warnx("%s", pool->start_fault);
     } else {
-        char *text = json_print(slot->hello);
         g_bytes_unref(pool->hello);
-        pool->hello = g_bytes_new_take(text, strlen(text));
+        pool->hello = json_print_bytes(slot->hello);
         pool->counts.ready++;
     }
     g_cond_broadcast(&pool->changed);

@@ -24,7 +24,7 @@ struct change {
     struct write write;
     struct queue *queue;
     struct task *task;
-    const struct request *request;
+    struct job_tags tags;
     struct outcome *outcome;
     char *id;
     bool took_effect;
@@ -110,13 +110,14 @@ static void end_change(struct change *change, int status) {
         task_unref(change->task);
     if (change->outcome)
         arena_free(change->outcome->arena);
+    job_tags_clear(&change->tags);
     g_free(change->id);
     g_free(change);
 }
 
 static void apply_submit(struct write *write, struct db *db) {
     struct change *change = (struct change *)write;
-    jobs_insert(db, &change->task->job, change->request);
+    jobs_insert(db, &change->task->job, &change->tags);
     if (change->link)
         change->link(change->context, db, change->task->job.seq);
 }
@@ -140,12 +141,7 @@ static uint64_t random_bits(void) {
 }
 
 bool queue_submit(struct queue *queue, const struct request *request, GBytes *text,
-                  char id[JOB_ID_LENGTH + 1], queue_stored *stored, void *context) {
-    return queue_submit_linked(queue, request, text, id, NULL, stored, context);
-}
-
-bool queue_submit_linked(struct queue *queue, const struct request *request, GBytes *text,
-                         char id[JOB_ID_LENGTH + 1], queue_link *link, queue_stored *stored, void *context) {
+                  char id[JOB_ID_LENGTH + 1], queue_link *link, queue_stored *stored, void *context) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
     if (count_on_disk_only(queue) >= queue->limits->queued_jobs)
         return false;
@@ -170,7 +166,7 @@ bool queue_submit_linked(struct queue *queue, const struct request *request, GBy
     start_change((struct change){{apply_submit, after_submit},
                                  queue,
                                  task,
-                                 request,
+                                 job_tags_copy(request),
                                  .link = link,
                                  .stored = stored,
                                  .context = context});

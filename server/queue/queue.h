@@ -35,14 +35,12 @@ struct queue *queue_new(struct store *store, const struct limits *limits, queue_
 void queue_free(struct queue *queue);
 struct store *queue_store(const struct queue *queue);
 
-/* False if the queue is full. `request`, read from `text`, must last until `stored` is called. */
-bool queue_submit(struct queue *queue, const struct request *request, GBytes *text,
-                  char id[JOB_ID_LENGTH + 1], queue_stored *stored, void *context);
-
-/* The same, with a write of the caller's own in the transaction that stores the job. */
+/* A write of the caller's own, in the transaction that stores a job. */
 typedef void queue_link(void *context, struct db *db, int64_t job_seq);
-bool queue_submit_linked(struct queue *queue, const struct request *request, GBytes *text,
-                         char id[JOB_ID_LENGTH + 1], queue_link *link, queue_stored *stored, void *context);
+
+/* False if the queue is full. `request` was read from `text`; `link` may be NULL. */
+bool queue_submit(struct queue *queue, const struct request *request, GBytes *text,
+                  char id[JOB_ID_LENGTH + 1], queue_link *link, queue_stored *stored, void *context);
 
 void queue_cancel(struct queue *queue, const char *id, queue_stored *stored, void *context);
 

@@ -38,20 +38,34 @@ enum verdict outcome_verdict(const struct outcome *outcome) {
     return verdict;
 }
 
-void jobs_insert(struct db *db, const struct job_record *job, const struct request *request) {
+struct job_tags job_tags_copy(const struct request *request) {
+    return (struct job_tags){
+        g_strdup(request->name),   g_strdup(request->repository),          g_strdup(request->commit),
+        g_strdup(request->branch), cJSON_Duplicate(request->labels, true), request->baseline};
+}
+
+void job_tags_clear(struct job_tags *tags) {
+    g_free(tags->name);
+    g_free(tags->repository);
+    g_free(tags->commit);
+    g_free(tags->branch);
+    cJSON_Delete(tags->labels);
+}
+
+void jobs_insert(struct db *db, const struct job_record *job, const struct job_tags *tags) {
     g_autofree char *seed = g_strdup_printf("%" PRIu64, job->seed);
     db_run(
         db,
         "INSERT INTO jobs (seq, id, state, name, commit_id, branch, seed, submitted_at, repository, baseline)"
         " VALUES (?, ?, 'queued', ?, ?, ?, ?, ?, ?, ?)",
-        "itttttiti", job->seq, job->id, request->name, request->commit, request->branch, seed,
-        job->submitted_at, request->repository, (int64_t)request->baseline);
+        "itttttiti", job->seq, job->id, tags->name, tags->commit, tags->branch, seed, job->submitted_at,
+        tags->repository, (int64_t)tags->baseline);
     db_run(db, "INSERT INTO requests VALUES (?, ?)", "ib", job->seq, job->request);
     for (int64_t i = 0; job->targets[i]; i++)
         db_run(db, "INSERT INTO results (job, position, target) VALUES (?, ?, ?)", "iit", job->seq, i,
                job->targets[i]);
     const cJSON *label = NULL;
-    cJSON_ArrayForEach (label, request->labels)
+    cJSON_ArrayForEach (label, tags->labels)
         db_run(db, "INSERT INTO labels VALUES (?, ?, ?)", "itt", job->seq, label->string, label->valuestring);
     db_run(db, "INSERT INTO submission_recorder VALUES (?)", "i", job->seq);
 }

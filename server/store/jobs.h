@@ -45,7 +45,17 @@ struct outcome *outcome_new(const char *llvm, const char *machine);
 void outcome_add_result(struct outcome *outcome, enum verdict verdict, cJSON *result); /* changes `result` */
 enum verdict outcome_verdict(const struct outcome *outcome);
 
-void jobs_insert(struct db *db, const struct job_record *job, const struct request *request);
+/* What is stored of a request beside its text. It outlives the request, whose JSON tree may be large. */
+struct job_tags {
+    char *name, *repository, *commit, *branch;
+    cJSON *labels;
+    bool baseline;
+};
+
+struct job_tags job_tags_copy(const struct request *request);
+void job_tags_clear(struct job_tags *tags);
+
+void jobs_insert(struct db *db, const struct job_record *job, const struct job_tags *tags);
 
 /* False, with nothing changed, unless the job was unfinished. */
 bool jobs_finish(struct db *db, const struct job_record *job, const struct outcome *outcome);

@@ -1,6 +1,10 @@
 #include "server/store/runs.h"
 
+#include "server/store/views.h"
+
 #include <string.h>
+
+#define RECEIVED_AT SQL_TIME("received_at")
 
 static const char *const step_names[STEP_COUNT] = {"open",  "announce", "read", "submit",
                                                    "judge", "report",   "done"};
@@ -133,7 +137,7 @@ GBytes *view_runs(struct db *db, const char *commit, const char *repository) {
         "   FROM (SELECT count(*) = 0 OR count(job) < count(*) AS cut_short FROM hook_jobs WHERE run = r.seq)"
         "   WHERE cut_short AND state IN ('failure', 'error'))),"
         "  'finished', json(iif(step = 'done', 'true', 'false')),"
-        "  'received_at', strftime('%Y-%m-%dT%H:%M:%fZ', received_at / 1000.0, 'unixepoch'),"
+        "  'received_at', " RECEIVED_AT ","
         "  'jobs', json((SELECT json_group_array(id) FROM (SELECT j.id FROM hook_jobs h"
         "    JOIN jobs j ON j.seq = h.job WHERE run = r.seq ORDER BY h.seq))))))"
         " FROM (SELECT * FROM hook_runs WHERE commit_id = ?1 AND (?2 IS NULL OR repository = ?2)"

@@ -1,5 +1,8 @@
 """The routes, with a scripted worker. The client holds each answer against the OpenAPI document."""
 
+import contextlib
+import http.client
+import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -150,6 +153,26 @@ def test_a_full_queue_is_refused_until_there_is_room(stand_in):
     assert stand_in.events("job") == ["occupier", "second", "third"]
 
 
+def test_large_bodies_share_one_limit(stand_in):
+    service = stand_in.serve("--limit", "transfer_bytes=256K")
+    large = json.dumps(script(["gate"])).ljust(300_000)
+    waiter = service.send(
+        "POST", "/v1/jobs?wait=60", large
+    )  # alone, so it fits; and waiting, it holds nothing
+    stored = f"/v1/jobs/{eventually(lambda: listed(service, ''))[0]}/request"
+    eventually(lambda: service.metrics()["assay_transfer_bytes"] == 0)
+    with contextlib.closing(http.client.HTTPConnection(service.address)) as slow:
+        slow.request("POST", "/v1/jobs", large[:-1], {"Content-Length": len(large)})
+        eventually(lambda: service.metrics()["assay_transfer_bytes"] == len(large) - 1)
+        assert service.call("GET", stored).status == 429
+        refusal = service.call("POST", "/v1/jobs", large)
+        assert refusal.status == 429 and "transfer_bytes (262144)" in refusal.error["message"]
+        service.submit(script())
+    eventually(lambda: service.call("POST", "/v1/jobs", large).status == 202)
+    stand_in.open_gate()
+    assert waiter().json["verdict"] == "pass" and len(listed(service, "")) == 3
+
+
 def test_many_clients_and_workers_run_each_job_once(stand_in):
     service = stand_in.serve("--workers", "3")
     eventually(lambda: service.metrics()["assay_workers_ready"] == 3)
@@ -204,6 +227,10 @@ def test_refusals(scripted, method, path, status, words):
         ({"Host": "localhost:1", "Origin": "http://localhost:2"}, "foreign_origin"),
         ({"Host": "localhost:1", "Origin": "http://localhost:1"}, None),
         ({"Host": "[::1]"}, None),
+        ({"Forwarded": "for=192.0.2.1"}, "proxied"),
+        ({"x-forwarded-proto": "https"}, "proxied"),
+        ({"X-Real-IP": "192.0.2.1"}, "proxied"),
+        ({"Via": "1.1 proxy"}, "proxied"),
     ],
 )
 def test_foreign_pages_are_kept_out(scripted, headers, code):

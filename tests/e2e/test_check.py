@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 from command import LLVM, Check
 from harness import PATIENCE, eventually
+from stand_in import script
 
 
 def function(name, body="add i8 %a, %a", words=""):
@@ -132,7 +133,7 @@ def test_options_replace_a_requests_fields(check, sent):
         ("--passes=print", "--passes"),
         ("--plugin=absent.so", "--plugin needs --passes"),
         ("--jobs=0", "--jobs"),
-        ("--limit=lanes", "limit lanes takes"),
+        ("--limit=lanes=", "limit lanes takes"),
         ("--junit=absent/report.xml", "cannot write absent/report.xml"),
     ],
 )
@@ -180,6 +181,47 @@ def test_a_long_buffer_is_shown_around_its_first_difference(check):
     check.write("k.c", fill.format("src", "i") + fill.format("tgt", "i == 50 ? 0.5f : i"))
     output = check("k.c", '--args={"p": {"type": "f32", "count": 99, "access": "out"}}').stdout
     assert "lanes 48 to 55 of 99" in output and marked_columns(output) == [("[50]", "50", "0.5")]
+
+
+def test_a_generated_kind_is_shown_with_its_own_types(check):
+    right, wrong = ({"kind": "map", "inputs": {"a": "f32"}, "body": [op, "a", 1]} for op in ("fadd", "fsub"))
+    jobs = [{"kernel": right}, {"kernel": wrong, "reference": right, "args": {"a": {"fill": 2.5}}}]
+    output = check(check.write("k.json", {"jobs": jobs}), "--passes=").stdout
+    assert "against its plain definition" in output and "| a = [2.5]\n" in output
+
+
+def test_what_a_result_leaves_open_is_shown(check, scripted):
+    coverage = {"ways": 4, "taken": 3, "never_taken": ["the true arm"]}
+    timing = {"comparison": {"slower": True, "ratio": 1.25, "commit": "abc"}}
+    gaps = {
+        "proof": "not proved: no time",
+        "coverage": coverage,
+        "unchecked": ["optimizer"],
+        "timing": timing,
+    }
+    start = {"out": {"hex": "00" * 20, "whole_bytes": 100}}
+    first = {"name": "out", "index": 90, "bits": 8}
+    example = {"args": start, "expected": start, "actual": start, "first_difference": first}
+    results = [
+        {"verdict": "pass", "evidence": "sampled", **gaps},
+        {
+            "verdict": "fail",
+            "stage": "optimizer",
+            "reason": "value",
+            "pass": "gvn",
+            "counterexample": example,
+        },
+    ]
+    check.write("k.json", script(*(["result", result] for result in results), targets=["cpu", "cpu:b"]))
+    output = check("k.json", "--server", scripted.url, "--repository=o/r").stdout
+    for words in [
+        "; 3 of 4 ways taken; optimizer unchecked; slower, 1.25x as long as at abc\n",
+        "| not proved: no time\n  | never taken: the true arm\n",
+        "reason value, in gvn\n",
+        "and 84 more]\n  | out: the result holds only the first 20 lanes of 100\n",
+    ]:
+        assert words in output
+    assert scripted.get("/v1/jobs").json["jobs"][0]["repository"] == "o/r"
 
 
 def test_users_text_stays_text_in_every_report(check):

@@ -59,7 +59,7 @@ def test_a_push_gets_pending_then_one_final_status(forge, serve):
     commit = push(forge, service, project())
     run, (job,) = finished(service, commit), jobs(service)
     assert forge.states(commit) == ["pending", "success"]
-    page = f"https://assay.example/ci/commits/{commit}?repository={forge.repository}"
+    page = f"https://assay.example/commits/{commit}?repository={forge.repository}"
     assert forge.statuses[commit][1]["target_url"] == page
     assert (run["state"], run["description"], run["jobs"]) == ("success", "1 of 1 passed", [job["id"]])
     origin = [job[name] for name in ("repository", "commit", "branch", "baseline")]
@@ -113,7 +113,7 @@ def test_a_delivery_needs_the_secret_but_no_loopback_host(forge, serve):
     assert forge.deliver(service, event, payload | {"after": "../../user"}).status == 400
     assert forge.deliver(service, event, []).status == 400
     assert runs(service, commit) == [] and forge.calls == []
-    assert forge.deliver(service, event, payload, Host="assay.example").status == 202
+    assert forge.deliver(service, event, payload, Host="assay.example", Via="1.1 proxy").status == 202
     foreign = {"Host": "assay.example"}
     for method, path in [("POST", "/v1/jobs"), ("GET", "/v1/hooks/main"), ("GET", "/v1/commits/a/runs")]:
         assert service.call(method, path, headers=foreign).status == 403
@@ -383,6 +383,7 @@ def test_the_token_follows_no_redirect_or_proxy_and_is_never_shown(forge, serve,
         ({"token": ""}, "one line"),
         ({"token": f"{TOKEN}\nX-Other: 1"}, "one line"),
         ({"public_url": "assay.example"}, "/public_url: expected an http or https URL"),
+        ({"public_url": "https://assay.example/ci"}, "no password, path or query"),
     ],
 )
 def test_a_bad_hook_stops_the_start(stand_in, fields, words):

@@ -1,10 +1,10 @@
 /* Runs the tasks through a service's HTTP API, each on a thread of a pool. */
 #include "server/cli/check/check.h"
+#include "server/fetch.h"
 
-#include <curl/curl.h>
 #include <string.h>
 
-enum { CONNECT_SECONDS = 10, CALL_SECONDS = 120, TOO_MANY_REQUESTS = 429 };
+enum { TOO_MANY_REQUESTS = 429 };
 
 struct client {
     const char *url;
@@ -24,41 +24,13 @@ static void answer_clear(struct answer *answer) {
     *answer = (struct answer){0};
 }
 
-static size_t collect(char *bytes, size_t size, size_t count, void *text) {
-    g_string_append_len(text, bytes, (gssize)(size * count));
-    return size * count;
-}
-
-static CURL *connection_new(void) {
-    CURL *curl = curl_easy_init();
-    /* A proxy's loopback is not this machine's. */
-    const char *exempt = g_getenv("no_proxy") ? g_getenv("no_proxy") : g_getenv("NO_PROXY");
-    g_autofree char *direct = g_strconcat("localhost,127.0.0.1,::1,", exempt, NULL);
-    curl_easy_setopt(curl, CURLOPT_NOPROXY, g_strcmp0(exempt, "*") == 0 ? exempt : direct);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)CALL_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
-    return curl;
-}
-
 /* Replaces the answer. */
 static void call(CURL *curl, const char *method, const char *url, const char *body, struct answer *answer) {
     g_autoptr(GString) text = g_string_new(NULL);
-    struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
+    struct fetch exchange = {method, url, .body = body, .most_bytes = SIZE_MAX, .answer = text};
+    CURLcode code = fetch(curl, &exchange);
     answer_clear(answer);
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, text);
-    if (body)
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body);
-    else
-        curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
-    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
-    CURLcode code = curl_easy_perform(curl);
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer->status);
-    curl_slist_free_all(headers);
+    answer->status = exchange.status;
     struct json_error error;
     if (code != CURLE_OK)
         answer->trouble = g_strdup_printf("no answer from the service: %s", curl_easy_strerror(code));
@@ -75,23 +47,25 @@ static bool is_unfinished(const struct answer *answer) {
            (is_in_state(answer, "queued") || is_in_state(answer, "running"));
 }
 
+static void call_until_admitted(const struct client *client, CURL *curl, const char *method, const char *url,
+                                const char *body, struct answer *answer) {
+    call(curl, method, url, body, answer);
+    while (answer->status == TOO_MANY_REQUESTS && !*client->stop) {
+        g_usleep(G_USEC_PER_SEC);
+        call(curl, method, url, body, answer);
+    }
+}
+
 /* Waits a second at a time, so that an interruption is soon noticed. */
 static void run_job(const struct client *client, CURL *curl, const cJSON *request, struct answer *answer) {
     g_autofree char *body = json_print(request), *jobs = g_strconcat(client->url, "/v1/jobs?wait=1", NULL);
-    while (!*client->stop && (!answer->status || answer->status == TOO_MANY_REQUESTS)) {
-        if (answer->status)
-            g_usleep(G_USEC_PER_SEC);
-        call(curl, "POST", jobs, body, answer);
-        if (answer->trouble)
-            return;
-    }
-    while (is_unfinished(answer)) {
+    if (!*client->stop)
+        call_until_admitted(client, curl, "POST", jobs, body, answer);
+    for (bool stop = false; !stop && is_unfinished(answer);) {
         g_autofree char *id = g_uri_escape_string(json_member_text(answer->json, "id"), NULL, FALSE);
-        bool stop = *client->stop;
+        stop = *client->stop;
         g_autofree char *url = g_strconcat(client->url, "/v1/jobs/", id, stop ? "" : "?wait=1", NULL);
-        call(curl, stop ? "DELETE" : "GET", url, NULL, answer);
-        if (stop)
-            return;
+        call_until_admitted(client, curl, stop ? "DELETE" : "GET", url, NULL, answer);
     }
 }
 
@@ -116,7 +90,7 @@ static void run_task(void *data, void *context) {
     struct task *task = data;
     const struct client *client = context;
     if (task->request) {
-        CURL *curl = connection_new();
+        CURL *curl = curl_easy_init();
         struct answer answer = {0};
         run_job(client, curl, task->request, &answer);
         settle(task, &answer);

@@ -8,8 +8,8 @@ enum { MOST_ARGUMENT_LANES = 16, MOST_COLUMNS = 8, COLUMNS_BEFORE = 2 };
 
 /* A VALUE as a row of lanes: the scalars in it, or the elements of a buffer. */
 struct lanes {
-    size_t count;
-    GPtrArray *scalars; /* of strings; NULL for a buffer */
+    size_t count, whole_count; /* a result holds only the start of a long buffer */
+    GPtrArray *scalars;        /* of strings; NULL for a buffer */
     const char *hex;
     struct scalar_type type;
 };
@@ -28,14 +28,20 @@ static void flatten(const cJSON *value, GPtrArray *scalars) {
         flatten(part, scalars);
 }
 
+static uint64_t whole_member(const cJSON *object, const char *name) {
+    uint64_t number = 0;
+    return json_whole_number(json_member(object, name), &number) ? number : 0;
+}
+
 static struct lanes lanes_of(const cJSON *value, struct scalar_type type) {
     struct lanes lanes = {.hex = json_member_text(value, "hex"), .type = type};
     if (lanes.hex) {
         lanes.count = strlen(lanes.hex) / 2 * 8 / type.bits;
+        lanes.whole_count = MAX(lanes.count, whole_member(value, "whole_bytes") * 8 / type.bits);
         return lanes;
     }
     flatten(value, lanes.scalars = g_ptr_array_new());
-    lanes.count = lanes.scalars->len;
+    lanes.count = lanes.whole_count = lanes.scalars->len;
     return lanes;
 }
 
@@ -76,14 +82,18 @@ static const cJSON *first_difference_in(const cJSON *example, const char *name) 
     return g_strcmp0(json_member_text(first, "name"), name) == 0 ? first : NULL;
 }
 
-static uint64_t whole_member(const cJSON *object, const char *name) {
-    uint64_t number = 0;
-    return json_whole_number(json_member(object, name), &number) ? number : 0;
+/* Where a kernel of a generated kind names its buffers' types. Packed data is bytes. */
+static const char *declared_type(const cJSON *spec, const char *name) {
+    const char *type = json_member_text(json_member(spec, "inputs"), name);
+    type = type ?: json_member_text(json_member(json_member(spec, "arrays"), name), "type");
+    return type || strcmp(name, "packed") == 0 ? type : json_member_text(spec, "type");
 }
 
 /* The request's type for a buffer, if the comparison used the same width; else plain bits. */
 static struct scalar_type element_type(const cJSON *request, const cJSON *example, const char *name) {
     const char *given = json_member_text(json_member(json_member(request, "args"), name), "type");
+    given = given ?: declared_type(json_member(request, "kernel"), name);
+    given = given ?: declared_type(json_member(request, "reference"), name);
     uint64_t bits = whole_member(first_difference_in(example, name), "bits");
     struct scalar_type type;
     if (given && scalar_from_name(given, &type) && type.bits <= 64 && (!bits || bits == type.bits))
@@ -100,7 +110,7 @@ static void append_argument(GString *text, const cJSON *value, struct scalar_typ
         g_string_append_printf(text, "%s%s", lane ? ", " : "", shown);
     }
     if (lanes.count > MOST_ARGUMENT_LANES)
-        g_string_append_printf(text, ", and %zu more", lanes.count - MOST_ARGUMENT_LANES);
+        g_string_append_printf(text, ", and %zu more", lanes.whole_count - MOST_ARGUMENT_LANES);
     g_string_append(text, single ? "\n" : "]\n");
 }
 
@@ -129,6 +139,11 @@ static void append_output(GString *text, const cJSON *result, const char *name, 
     bool exact = g_strcmp0(json_member_text(result, "bound"), "exact") == 0;
     uint64_t bits = whole_member(first, "bits");
     size_t wrong = whole_member(first, "index") * (expected.hex && bits > type.bits ? bits / type.bits : 1);
+    if (first && wrong >= expected.count) {
+        g_string_append_printf(text, "%s: the result holds only the first %zu lanes of %zu\n", name,
+                               expected.count, expected.whole_count);
+        return;
+    }
     size_t start = wrong >= MOST_COLUMNS ? wrong - COLUMNS_BEFORE : 0;
     size_t end = MIN(expected.count, start + MOST_COLUMNS);
     GString *rows[ROW_COUNT] = {g_string_new("          "), g_string_new("  expected"),
@@ -144,7 +159,7 @@ static void append_output(GString *text, const cJSON *result, const char *name, 
     }
     g_string_append(text, name);
     if (end - start < expected.count)
-        g_string_append_printf(text, ", lanes %zu to %zu of %zu", start, end - 1, expected.count);
+        g_string_append_printf(text, ", lanes %zu to %zu of %zu", start, end - 1, expected.whole_count);
     g_string_append(text, ":\n");
     for (int row = 0; row < ROW_COUNT; row++) {
         g_autofree char *line = g_strchomp(g_string_free(rows[row], FALSE));

@@ -27,6 +27,7 @@ static const struct field_option {
     {"launch", "launch", FORM_JSON, "JSON", "A GPU kernel's grid and block"},
     {"timing", "timing", FORM_JSON, "JSON", "The arguments to time, as {\"args\": ...}"},
     {"no-timing", "timing", FORM_FALSE, NULL, "Do not time the machine code"},
+    {"repository", "repository", FORM_TEXT, "TEXT", "Stored with each job"},
     {"commit", "commit", FORM_TEXT, "TEXT", "Stored with each job"},
     {"branch", "branch", FORM_TEXT, "TEXT", "Stored with each job"},
     {"label", "labels", FORM_PAIRS, "NAME=VALUE", "Stored with each job; may be repeated"},
@@ -98,10 +99,8 @@ static char *check_fields(struct check *check) {
 
 static char *set_limits(struct limits *limits, char **settings) {
     char *fault = NULL;
-    for (; !fault && settings && *settings; settings++) {
-        g_auto(GStrv) parts = g_strsplit(*settings, "=", 2);
-        fault = limits_set(limits, parts[0] ? parts[0] : "", parts[0] && parts[1] ? parts[1] : "");
-    }
+    for (; !fault && settings && *settings; settings++)
+        fault = limits_set(limits, *settings);
     return fault;
 }
 

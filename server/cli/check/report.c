@@ -6,7 +6,7 @@
 struct row {
     enum verdict verdict;
     char *name, *target, *summary; /* one line each */
-    char *details;                 /* lines; none for a pass */
+    char *details;                 /* lines */
     double seconds;
 };
 
@@ -53,22 +53,42 @@ static void append_duration(GString *text, const char *before, const cJSON *nano
 }
 
 /* A pass says little until one knows what the kernel was held against. */
+static void append_reference(GString *text, const cJSON *request) {
+    const cJSON *reference = json_member(request, "reference");
+    if (json_member_text(reference, "function") && !json_member(reference, "source"))
+        g_string_append_printf(text, " against @%s", json_member_text(reference, "function"));
+    else if (reference)
+        g_string_append(text, " against its reference");
+    else if (strcmp(text_or(json_member(request, "kernel"), "kind", ""), "llvm") == 0)
+        g_string_append(text, " against its own IR");
+    else
+        g_string_append(text, " against its plain definition");
+}
+
+static double number_in(const cJSON *object, const char *name) {
+    return cJSON_GetNumberValue(json_member(object, name)); /* NaN if there is none */
+}
+
 static void summarise_pass(GString *text, const struct task *task, const cJSON *result) {
-    const cJSON *reference = json_member(task->request, "reference"), *timing = json_member(result, "timing");
+    const cJSON *timing = json_member(result, "timing"), *comparison = json_member(timing, "comparison");
     const cJSON *compared = json_member(json_member(result, "trials"), "compared"), *stage = NULL;
+    const cJSON *coverage = json_member(result, "coverage");
     g_string_append(text, text_or(result, "evidence", ""));
     if (cJSON_IsNumber(compared))
         g_string_append_printf(text, ", %.0f input%s", compared->valuedouble,
                                compared->valuedouble == 1 ? "" : "s");
-    if (json_member_text(reference, "function") && !json_member(reference, "source"))
-        g_string_append_printf(text, " against @%s", json_member_text(reference, "function"));
-    else
-        g_string_append(text, reference ? " against its reference" : " against its own IR");
+    append_reference(text, task->request);
+    if (number_in(coverage, "taken") < number_in(coverage, "ways"))
+        g_string_append_printf(text, "; %.0f of %.0f ways taken", number_in(coverage, "taken"),
+                               number_in(coverage, "ways"));
     cJSON_ArrayForEach (stage, json_member(result, "unchecked"))
         if (cJSON_IsString(stage))
             g_string_append_printf(text, "; %s unchecked", stage->valuestring);
     append_duration(text, "; ", json_member(timing, "median_ns"));
     append_duration(text, ", reference ", json_member(timing, "reference_median_ns"));
+    if (cJSON_IsTrue(json_member(comparison, "slower")))
+        g_string_append_printf(text, "; slower, %.2fx as long as at %s", number_in(comparison, "ratio"),
+                               text_or(comparison, "commit", ""));
 }
 
 static char *summarise(const struct task *task, const cJSON *result) {
@@ -85,11 +105,24 @@ static char *summarise(const struct task *task, const cJSON *result) {
     return report_plain(text->str, "\n\t");
 }
 
+/* What a pass that was only sampled leaves open. */
+static void append_gaps(GString *text, const cJSON *result) {
+    const cJSON *way = NULL;
+    if (strcmp(text_or(result, "evidence", ""), "sampled") != 0)
+        return;
+    if (json_member_text(result, "proof"))
+        g_string_append_printf(text, "%s\n", json_member_text(result, "proof"));
+    cJSON_ArrayForEach (way, json_member(json_member(result, "coverage"), "never_taken"))
+        if (cJSON_IsString(way))
+            g_string_append_printf(text, "never taken: %s\n", way->valuestring);
+}
+
 static char *explain(const struct task *task, const cJSON *result) {
     g_autoptr(GString) text = g_string_new(NULL);
     if (verdict_of(result) == VERDICT_PASS)
-        return g_strdup("");
-    g_string_append_printf(text, "%s\n", text_or(result, "message", ""));
+        append_gaps(text, result);
+    else
+        g_string_append_printf(text, "%s\n", text_or(result, "message", ""));
     counterexample_append(text, task->request, result);
     if (json_member(result, "counterexample"))
         g_string_append_printf(text, "--seed %s repeats this run\n", text_or(task->job, "seed", ""));
@@ -218,7 +251,7 @@ char *report_junit(const struct check *check) {
         append_xml(text, "    <testcase classname=\"%s\" name=\"%s\" time=\"%.3f\">", row->target, row->name,
                    row->seconds);
         if (row->verdict == VERDICT_PASS)
-            append_xml(text, "<system-out>%s</system-out>", row->summary);
+            append_xml(text, "<system-out>%s\n%s</system-out>", row->summary, row->details);
         else
             append_xml(text, "<%s type=\"%s\" message=\"%s\">%s</%s>", element, verdict_names[row->verdict],
                        row->summary, row->details, element);

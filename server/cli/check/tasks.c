@@ -24,18 +24,13 @@ void task_settle(struct task *task, enum verdict verdict, const char *message) {
     cJSON_AddItemToArray(cJSON_AddArrayToObject(task->job, "results"), result);
 }
 
-static void set_member(cJSON *object, const char *name, cJSON *value) {
-    cJSON_DeleteItemFromObjectCaseSensitive(object, name);
-    cJSON_AddItemToObject(object, name, value);
-}
-
 /* Takes the request, if there is one, and applies the options to it. */
 static struct task *add_task(struct check *check, const char *name, cJSON *request) {
     struct task *task = ARENA_NEW(check->arena, struct task, 1);
     task->name = arena_adopt(check->arena, g_utf8_make_valid(name, -1), g_free);
     task->request = arena_adopt(check->arena, request, (GDestroyNotify)cJSON_Delete);
     for (const cJSON *field = check->options.fields->child; request && field; field = field->next)
-        set_member(request, field->string, cJSON_Duplicate(field, true));
+        json_set(request, field->string, cJSON_Duplicate(field, true));
     g_ptr_array_add(check->tasks, task);
     return task;
 }
@@ -145,7 +140,7 @@ static void add_function(struct check *check, const struct source *source, const
              : source->path;
     cJSON_AddStringToObject(request, "name", add_task(check, title, request)->name);
     if (source->target)
-        set_member(request, "targets", cJSON_CreateStringArray(&source->target, 1));
+        json_set(request, "targets", cJSON_CreateStringArray(&source->target, 1));
     if (kernel)
         drop_foreign_args(
             json_member(request, "args"), kernels, kernel,
