@@ -33,23 +33,17 @@ PROVED = {
     "a loop that the input ends": pair(
         "i32 @(i32 %a)",
         "%z = call i32 @llvm.ctlz.i32(i32 %a, i1 false); %r = sub i32 32, %z; ret i32 %r",
-        (
-            "e:; br label %h; h:; %v = phi i32 [%a, %e], [%w, %h]; %n = phi i32 [0, %e], [%m, %h]"
-            "; %w = lshr i32 %v, 1"
-        )
+        "e:; br label %h; h:; %v = phi i32 [%a, %e], [%w, %h]; %n = phi i32 [0, %e], [%m, %h]"
+        "; %w = lshr i32 %v, 1"
         "; %m = add i32 %n, 1; %c = icmp eq i32 %v, 0; br i1 %c, label %x, label %h; x:; ret i32 %n",
     ),
     "a call and an alloca": pair(
         I32,
         "%r = sub i32 %a, %b; ret i32 %r",
-        (
-            "%p = alloca i32; store i32 %a, ptr %p; call void @take(ptr %p, i32 %b)"
-            "; %r = load i32, ptr %p; ret i32 %r"
-        ),
-        (
-            "define void @take(ptr %p, i32 %b) { %v = load i32, ptr %p\n %w = sub i32 %v, %b"
-            "\n store i32 %w, ptr %p\n ret void }"
-        ),
+        "%p = alloca i32; store i32 %a, ptr %p; call void @take(ptr %p, i32 %b)"
+        "; %r = load i32, ptr %p; ret i32 %r",
+        "define void @take(ptr %p, i32 %b) { %v = load i32, ptr %p\n %w = sub i32 %v, %b"
+        "\n store i32 %w, ptr %p\n ret void }",
     ),
 }
 
@@ -78,10 +72,8 @@ FOUND = {
     ),
     "memory": alone(
         "i8 @(ptr %p, i64 %a)",
-        (
-            f"{NEEDLE}; %i = zext i1 %c to i64; %q = getelementptr i8, ptr %p, i64 %i"
-            "; %r = load i8, ptr %q; ret i8 %r"
-        ),
+        f"{NEEDLE}; %i = zext i1 %c to i64; %q = getelementptr i8, ptr %p, i64 %i"
+        "; %r = load i8, ptr %q; ret i8 %r",
         args={"p": buffer("i8", 1)},
     ),
 }
@@ -136,9 +128,8 @@ THROUGH_MEMORY = {
     "a global": "store i32 VALUE, ptr @g; ret i32 0",
     "a copy": (
         "%g = alloca i32; store i32 VALUE, ptr %g"
-        "; call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %g, i64 4, i1 0)"
-    )
-    "; ret i32 0",
+        "; call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %g, i64 4, i1 0); ret i32 0"
+    ),
     "an index": (
         "%i = and i32 VALUE, 3; %g = getelementptr inbounds i32, ptr %p, i32 %i"
         "; store i32 1, ptr %g; ret i32 0"

@@ -26,12 +26,11 @@ def float_sum(flags, term="%v"):
 RIGHT = {
     "a table of strings, which the optimiser makes relative": alone(
         "i8 @(i1 %a)",
-        (
-            "%i = zext i1 %a to i64; %e = getelementptr inbounds [2 x ptr], ptr @t, i64 0, i64 %i"
-            "; %s = load ptr, ptr %e"
-        )
+        "%i = zext i1 %a to i64; %e = getelementptr inbounds [2 x ptr], ptr @t, i64 0, i64 %i"
+        "; %s = load ptr, ptr %e"
         "; %r = load i8, ptr %s; ret i8 %r",
-        '@x = private unnamed_addr constant [2 x i8] c"x\\00"\n@y = private unnamed_addr constant [2 x i8] c"y\\00"'
+        '@x = private unnamed_addr constant [2 x i8] c"x\\00"\n'
+        '@y = private unnamed_addr constant [2 x i8] c"y\\00"'
         "\n@t = internal unnamed_addr constant [2 x ptr] [ptr @x, ptr @y]",
         passes="rel-lookup-table-converter",
     ),
@@ -108,10 +107,8 @@ RIGHT = {
     "memcmp promises only a sign": pair(
         "i32 @(ptr %p, ptr %q)",
         "%r = call i32 @memcmp(ptr %p, ptr %q, i64 8); ret i32 %r",
-        (
-            "%c = call i32 @memcmp(ptr %p, ptr %q, i64 8)"
-            "; %r = call i32 @llvm.scmp.i32.i32(i32 %c, i32 0); ret i32 %r"
-        ),
+        "%c = call i32 @memcmp(ptr %p, ptr %q, i64 8)"
+        "; %r = call i32 @llvm.scmp.i32.i32(i32 %c, i32 0); ret i32 %r",
         MEMCMP,
         args=TEXTS,
     ),
@@ -155,10 +152,8 @@ WRONG = {
         pair(
             F1,
             "%r = fmul float %a, 1.0; ret float %r",
-            (
-                "%n = fcmp uno float %a, 0.0"
-                "; %r = select i1 %n, float 0x7FF0000000000000, float %a; ret float %r"
-            ),
+            "%n = fcmp uno float %a, 0.0"
+            "; %r = select i1 %n, float 0x7FF0000000000000, float %a; ret float %r",
         ),
     ),
     "the sign of zero": ("value", pair(F1, "%r = fadd float %a, 0.0; ret float %r", "ret float %a")),
