@@ -30,7 +30,7 @@ def from_float(number, type_):
 def pack(values, type_, width):
     bits, words = bits_of(type_), []
     for first in range(0, len(values), 1024):
-        block = values[first : first + 1024] + [0] * 1024
+        block = values[first:][:1024] + [0] * 1024
         streams = [
             sum(block[128 * (row % 8) + 16 * ORDER[row // 8] + lane] << row * width for row in range(bits))
             for lane in range(1024 // bits)

@@ -115,6 +115,7 @@ bool kinds_finish(struct interface *interface, struct problem *problem) {
         const struct parameter *parameter = &interface->signature.parameters[i];
         if (own->has_usual && parameter->leaf_count)
             interface->sizes_assumed |=
+                own->arg.values ||
                 !domain_narrow_contains(interface->domains[parameter->first_leaf], own->usual);
         if (!own->contents)
             continue;

@@ -10,7 +10,9 @@
 enum {
     USUAL_MOST_VALUES = 2 * DECODE_BLOCK + 200,
     MOST_MARKED_VALUES = 1 << 16,
+    SIZES_APART = 43,
     MOST_UNROLLED_OPS = 6,
+    INTERPRETED_PIECES = 4, /* for each team, once the GPU is full */
     CPU_VECTOR_BITS = 512,
     GPU_VECTOR_BITS = 128,
     MOST_ROLLED_LANES = 32, /* a dictionary takes a load for each */
@@ -37,9 +39,12 @@ static bool launch(const struct generated *g, const uint64_t *scalars, struct la
     uint64_t n = scalars[PARAMETER_N], piece = (uint64_t)state->tiling.blocks * DECODE_BLOCK;
     uint64_t trips =
         state->image.words[HEADER_BY_BLOCKS] ? (n + piece - 1) / piece * state->rule.thread_limit : n;
-    /* Every team decodes the tables for itself. */
+    uint64_t enough = MIN(trips, 2 * grid_full_trips(&state->rule));
+    /* Every team decodes the tables for itself, and in the dynamic kernel also reads the plan. */
     if (state->image.scratch_words)
-        trips = MIN(trips, 2 * grid_full_trips(&state->rule));
+        trips = enough;
+    else if (((const struct decode_spec *)g->details)->dynamic)
+        trips = MAX(enough, trips / INTERPRETED_PIECES);
     bool planned = grid_launch(&state->rule, MAX(trips, 1), shape, problem);
     shape->shared_bytes = state->image.scratch_words * sizeof(uint64_t);
     return planned;
@@ -66,6 +71,15 @@ static struct scalar_type output_type(const struct decode_spec *spec) {
     return type;
 }
 
+/* Where a plan reads no data, its inputs are all prefixes of one column, and a few of them say it all. */
+static const cJSON *some_sizes(struct arena *arena, uint64_t most) {
+    cJSON *sizes = arena_adopt(arena, cJSON_CreateArray(), (GDestroyNotify)cJSON_Delete);
+    for (uint64_t n = 0; n <= most; n++)
+        if (n < SIZES_APART || n % SIZES_APART == 0 || (n + 1) % DECODE_BLOCK <= 2 || n == most)
+            cJSON_AddItemToArray(sizes, cJSON_CreateString(arena_printf(arena, "%" PRIu64, n)));
+    return sizes;
+}
+
 static void add_size(struct generated *g, const struct decode_plan *plan) {
     uint64_t offset = plan->ops->bit_width ? plan->ops->offset : 0;
     struct generated_parameter *n =
@@ -75,6 +89,9 @@ static void add_size(struct generated *g, const struct decode_plan *plan) {
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
         if (marks[i] <= plan->count)
             generated_mark(n, marks[i]);
+    if (!decode_packed_bytes(plan, 1) && plan->count > DECODE_BLOCK / 4)
+        n->arg =
+            (struct arg_spec){n->name, .values = some_sizes(g->arena, MIN(plan->count, USUAL_MOST_VALUES))};
     n->has_usual = true;
     n->usual = plan->count;
 }

@@ -29,9 +29,10 @@ static LLVMValueRef cast(const struct work *w, LLVMValueRef value, LLVMTypeRef t
 static LLVMValueRef spread(const struct emitter *e, LLVMValueRef scalar, unsigned bits, LLVMTypeRef type) {
     unsigned word = element_bits(type);
     scalar = emit_resize(e, emit_resize(e, scalar, bits), word);
-    return emit_splat(e,
-                      word > bits ? emit_with(e, LLVMMul, scalar, low_bits(word) / low_bits(bits)) : scalar,
-                      emit_lanes_of(type));
+    uint64_t copies = 0;
+    for (unsigned at = 0; at < word; at += bits)
+        copies |= UINT64_C(1) << at;
+    return emit_splat(e, copies > 1 ? emit_with(e, LLVMMul, scalar, copies) : scalar, emit_lanes_of(type));
 }
 
 static LLVMValueRef in_each_lane(const struct work *w, LLVMValueRef scalar) {
@@ -274,15 +275,16 @@ static void run_step(const struct work *w, LLVMValueRef record) {
     const struct decoder *d = w->d;
     struct tile *t = w->tile;
     LLVMValueRef kind = emit_resize(w->e, decoder_word(d, record, STEP_KIND), 32);
-    LLVMValueRef mask = in_each_lane(w, decoder_word(d, record, STEP_MASK));
+    LLVMValueRef mask = decoder_word(d, record, STEP_MASK);
     struct step step = {.a = decoder_word(d, record, STEP_A), .b = decoder_word(d, record, STEP_B)};
     for (step.kind = 0; step.kind < STEP_KINDS; step.kind++)
         if (!t->lanes || steps[step.kind].vector_bits & t->bits)
             WHEN (d, decoder_is(d, kind, step.kind), t->values, t->count)
                 for (unsigned k = 0; k < t->count; k++)
                     t->values[k] = steps[step.kind].apply(w, &step, t->values[k]);
-    for (unsigned k = 0; k < t->count && mask != LLVMConstAllOnes(w->carrier); k++)
-        t->values[k] = emit_binary(w->e, LLVMAnd, t->values[k], mask);
+    WHEN (d, emit_compare(w->e, LLVMIntNE, mask, emit_i64(w->e, low_bits(t->bits))), t->values, t->count)
+        for (unsigned k = 0; k < t->count; k++)
+            t->values[k] = emit_binary(w->e, LLVMAnd, t->values[k], in_each_lane(w, mask));
 }
 
 void tile_decode(const struct decoder *d, LLVMValueRef stage, LLVMValueRef data, unsigned align,

@@ -259,8 +259,8 @@ static void sweep_piece(struct sweep *s, LLVMValueRef piece) {
 static void sweep_all(struct sweep *s) {
     const struct decoder *d = s->d;
     const struct emitter *e = s->e;
-    LLVMValueRef n = generated_parameter(d->g, PARAMETER_N)->value,
-                 first = emit_divide_up(e, s->offset, DECODE_BLOCK);
+    LLVMValueRef n = EMIT_CALL(e, "smax", generated_parameter(d->g, PARAMETER_N)->value, emit_i64(e, 0));
+    LLVMValueRef first = emit_divide_up(e, s->offset, DECODE_BLOCK);
     LLVMValueRef by_blocks = decoder_is_set(d, decoder_header(d, HEADER_BY_BLOCKS));
     s->end = emit_with(e, LLVMUDiv, emit_binary(e, LLVMAdd, n, s->offset), DECODE_BLOCK);
     s->end = emit_select(e, by_blocks, EMIT_CALL(e, "umax", s->end, first), first);
