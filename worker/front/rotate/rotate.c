@@ -8,9 +8,9 @@
 
 enum {
     MOST_UNROLLED_PRODUCTS = 64,
-    SLOT_VECTOR_BITS = 2048,
-    PRODUCT_VECTOR_BITS = 1024,
+    VECTOR_BITS = 2048,
     MOST_LANES = 64,
+    FEW_VECTORS = 4,
     FEWEST_STEPS_A_TERM = 8, /* IR instructions of the plain function */
 };
 
@@ -79,10 +79,14 @@ static void choose_lanes(const struct generated *g, struct rotate_plan *plan, st
     if (g->on_grid || bits < 8 || bits & (bits - 1) || (spec->modulus && word == 64))
         return;
     bits = spec->modulus ? 2 * word : bits;
+    bool loops_over_products =
+        spec->plaintexts && plan->root->kind != DAG_ZERO && (!spec->unroll || keeps_products(spec));
     if (spec->form == ROTATE_REDUCE)
-        plan->slot_lanes = lanes_up_to(MIN(spec->slots, SLOT_VECTOR_BITS / bits));
-    else if (spec->form == ROTATE_MATVEC && (!spec->unroll || keeps_products(spec)))
-        plan->product_lanes = lanes_up_to(MIN(2 * split.size - 1, PRODUCT_VECTOR_BITS / bits));
+        plan->slot_lanes = lanes_up_to(MIN(spec->slots, VECTOR_BITS / bits));
+    else if (spec->form == ROTATE_MATVEC && loops_over_products)
+        plan->product_lanes = lanes_up_to(MIN(2 * split.size - 1, VECTOR_BITS / bits));
+    plan->streams =
+        loops_over_products && plan->slot_lanes && spec->slots > FEW_VECTORS * (uint64_t)plan->slot_lanes;
 }
 
 /* Working out a slot wherever it is read would double the work at each turn of a log-step sum. */

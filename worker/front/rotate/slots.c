@@ -3,6 +3,8 @@
 #include "worker/front/expression.h"
 #include "worker/lower/elements.h"
 
+enum { BITS_AHEAD = 64 << 10 };
+
 struct scalar_type slots_word(const struct rotate_spec *spec) {
     return spec->modulus ? (struct scalar_type){SCALAR_INT, spec->modulus >> 30 ? 64 : 32} : spec->type;
 }
@@ -41,85 +43,140 @@ static LLVMValueRef add_axis(const struct emitter *e, LLVMValueRef index, LLVMVa
     return index ? emit_binary(e, LLVMAdd, emit_with(e, LLVMMul, index, size), within) : within;
 }
 
-static LLVMValueRef mask_below(const struct emitter *e, LLVMValueRef count, unsigned lanes) {
-    LLVMValueRef all = emit_i64(e, UINT64_MAX), unused = emit_binary(e, LLVMSub, emit_i64(e, 64), count);
-    LLVMValueRef bits = emit_resize(e, emit_binary(e, LLVMLShr, all, unused), lanes);
-    return LLVMBuildBitCast(e->builder, bits, emit_int_type(e, 1, lanes), "");
-}
-
-static LLVMValueRef masked_load(const struct emitter *e, const struct generated_parameter *buffer,
-                                LLVMValueRef index, LLVMValueRef mask) {
-    LLVMTypeRef type = emit_type(e, buffer->type, emit_lanes_of(LLVMTypeOf(mask)));
-    LLVMValueRef place = emit_offset(e, buffer->value, emit_with(e, LLVMMul, index, buffer->type.bits / 8));
-    const LLVMValueRef arguments[] = {place,
-#if ASSAY_LLVM < 22
-                                      emit_constant(emit_int_type(e, 32, 0), 1), /* the alignment */
-#endif
-                                      mask, LLVMConstNull(type)};
-    return emit_intrinsic(e, "masked.load", (LLVMTypeRef[]){type, LLVMTypeOf(place)}, 2, arguments,
-                          G_N_ELEMENTS(arguments));
-}
-
 static LLVMValueRef is_below(const struct emitter *e, LLVMValueRef index, uint64_t size, uint64_t padded) {
     return size == padded ? emit_constant(emit_int_type(e, 1, 0), 1)
                           : emit_compare(e, LLVMIntULT, index, emit_i64(e, size));
 }
 
-/* Slot s of diagonal d is a[s mod R][(s + d) mod C], and that of the vector is x[s mod C]. Padding is zero.
- */
-static LLVMValueRef read_matvec_input(const struct generated *g, const struct generated_parameter *buffer,
-                                      LLVMValueRef step, LLVMValueRef slot, struct stretch *stretch) {
+struct cell {
+    LLVMValueRef col, exists;
+    LLVMValueRef index; /* 0 for padding */
+};
+
+/* Slot s of a matvec's diagonal d is a[s mod R][(s + d) mod C], and that of its vector is x[s mod C]. */
+static struct cell find_cell(const struct generated *g, LLVMValueRef step, LLVMValueRef slot) {
     const struct rotate_spec *spec = g->details;
     const struct emitter *e = &g->emitter;
     LLVMValueRef col =
         add_axis(e, NULL, step ? emit_binary(e, LLVMAdd, slot, step) : slot, spec->padded_cols);
-    LLVMValueRef index = col, exists = is_below(e, col, spec->cols, spec->padded_cols);
+    struct cell cell = {col, is_below(e, col, spec->cols, spec->padded_cols), col};
     if (step) {
         LLVMValueRef row = add_axis(e, NULL, slot, spec->padded_rows);
-        exists = emit_binary(e, LLVMAnd, exists, is_below(e, row, spec->rows, spec->padded_rows));
-        index = emit_binary(e, LLVMAdd, emit_with(e, LLVMMul, row, spec->cols), col);
+        cell.exists = emit_binary(e, LLVMAnd, cell.exists, is_below(e, row, spec->rows, spec->padded_rows));
+        cell.index = emit_binary(e, LLVMAdd, emit_with(e, LLVMMul, row, spec->cols), col);
     }
-    index = emit_select(e, exists, index, emit_i64(e, 0));
-    if (!stretch) {
-        LLVMValueRef element = element_load(e, spec->type, buffer->value, index, buffer->align);
-        return emit_select(e, exists, element, LLVMConstNull(LLVMTypeOf(element)));
-    }
-    if (!stretch->mask) {
-        LLVMValueRef within = is_below(e, col, spec->cols, spec->padded_cols);
-        LLVMValueRef end = emit_select(e, within, emit_i64(e, spec->cols), emit_i64(e, spec->padded_cols));
-        stretch->length = EMIT_CALL(e, "umin", stretch->length, emit_binary(e, LLVMSub, end, col));
-        LLVMValueRef mask =
-            mask_below(e, stretch->length, ((const struct rotate_plan *)g->state)->product_lanes);
-        stretch->mask = emit_select(e, exists, mask, LLVMConstNull(LLVMTypeOf(mask)));
-    }
-    return masked_load(e, buffer, index, stretch->mask);
+    cell.index = emit_select(e, cell.exists, cell.index, emit_i64(e, 0));
+    return cell;
 }
 
-static LLVMValueRef read_elements(const struct generated *g, int position, LLVMValueRef step,
-                                  LLVMValueRef slot, struct stretch *stretch) {
+static LLVMValueRef place_of(const struct generated *g, int position, LLVMValueRef index) {
+    const struct generated_parameter *buffer = generated_parameter(g, position);
+    return emit_offset(&g->emitter, buffer->value,
+                       emit_with(&g->emitter, LLVMMul, index, buffer->type.bits / 8));
+}
+
+/* A processor's own prefetching falls far behind on these loops. The address may be past the buffer. */
+static void prefetch(const struct generated *g, LLVMValueRef place, uint64_t elements_ahead, unsigned lanes) {
+    enum { LINE = 64, FOR_READING = 0, NEAREST_CACHE = 3, DATA = 1 };
+    const struct emitter *e = &g->emitter;
+    LLVMTypeRef i32 = emit_int_type(e, 32, 0);
+    uint64_t bytes = ((const struct rotate_spec *)g->details)->type.bits / 8;
+    for (uint64_t offset = 0; offset < lanes * bytes; offset += LINE) {
+        LLVMValueRef ahead = emit_i64(e, elements_ahead * bytes + offset);
+        EMIT_CALL(e, "prefetch", LLVMBuildGEP2(e->builder, emit_int_type(e, 8, 0), place, &ahead, 1, ""),
+                  emit_constant(i32, FOR_READING), emit_constant(i32, NEAREST_CACHE),
+                  emit_constant(i32, DATA));
+    }
+}
+
+static LLVMValueRef to_words(const struct generated *g, LLVMValueRef elements) {
+    const struct rotate_spec *spec = g->details;
+    return spec->modulus ? emit_resize(&g->emitter, elements, slots_word(spec).bits) : elements;
+}
+
+LLVMValueRef slots_read(const struct generated *g, int position, LLVMValueRef step, LLVMValueRef slot) {
     const struct rotate_spec *spec = g->details;
     const struct emitter *e = &g->emitter;
     const struct generated_parameter *buffer = generated_parameter(g, position);
     unsigned lanes = ((const struct rotate_plan *)g->state)->slot_lanes;
-    LLVMValueRef index = slot;
-    if (spec->form == ROTATE_MATVEC)
-        return read_matvec_input(g, buffer, step, slot, stretch);
-    if (spec->form == ROTATE_MATMUL) {
+    struct cell cell = {.index = slot};
+    if (spec->form == ROTATE_MATVEC) {
+        cell = find_cell(g, step, slot);
+    } else if (spec->form == ROTATE_MATMUL) {
         /* Bicyclic: slot s has the element whose every index is s modulo that size. */
-        index = add_axis(e, add_axis(e, NULL, slot, spec->batch), slot, position ? spec->inner : spec->rows);
-        index = add_axis(e, index, slot, position ? spec->cols : spec->inner);
+        cell.index =
+            add_axis(e, add_axis(e, NULL, slot, spec->batch), slot, position ? spec->inner : spec->rows);
+        cell.index = add_axis(e, cell.index, slot, position ? spec->cols : spec->inner);
     } else if (step) {
-        index = emit_binary(e, LLVMAdd, emit_with(e, LLVMMul, step, spec->slots), slot);
+        cell.index = emit_binary(e, LLVMAdd, emit_with(e, LLVMMul, step, spec->slots), slot);
+        if (((const struct rotate_plan *)g->state)->streams)
+            prefetch(g, place_of(g, position, cell.index), BITS_AHEAD / spec->type.bits, lanes);
     }
-    return lanes ? emit_load(e, emit_type(e, spec->type, lanes), buffer->value, index, 1)
-                 : element_load(e, spec->type, buffer->value, index, buffer->align);
+    LLVMValueRef elements = lanes
+                                ? emit_load(e, emit_type(e, spec->type, lanes), buffer->value, cell.index, 1)
+                                : element_load(e, spec->type, buffer->value, cell.index, buffer->align);
+    return to_words(g, cell.exists
+                           ? emit_select(e, cell.exists, elements, LLVMConstNull(LLVMTypeOf(elements)))
+                           : elements);
 }
 
-LLVMValueRef slots_read(const struct generated *g, int position, LLVMValueRef step, LLVMValueRef slot,
-                        struct stretch *stretch) {
+void stretch_locate(const struct generated *g, struct stretch *stretch, int position, LLVMValueRef step,
+                    LLVMValueRef slot) {
     const struct rotate_spec *spec = g->details;
-    LLVMValueRef elements = read_elements(g, position, step, slot, stretch);
-    return spec->modulus ? emit_resize(&g->emitter, elements, slots_word(spec).bits) : elements;
+    const struct emitter *e = &g->emitter;
+    struct cell cell = find_cell(g, step, slot);
+    stretch->places[position] = place_of(g, position, cell.index);
+    if (!step)
+        return;
+    LLVMValueRef end = emit_select(e, is_below(e, cell.col, spec->cols, spec->padded_cols),
+                                   emit_i64(e, spec->cols), emit_i64(e, spec->padded_cols));
+    stretch->length = EMIT_CALL(e, "umin", stretch->length, emit_binary(e, LLVMSub, end, cell.col));
+    stretch->exists = cell.exists;
+}
+
+static LLVMValueRef load_factors(const struct generated *g, LLVMValueRef place, unsigned lanes,
+                                 LLVMValueRef mask) {
+    const struct emitter *e = &g->emitter;
+    LLVMTypeRef type = emit_type(e, ((const struct rotate_spec *)g->details)->type, lanes);
+    const LLVMValueRef arguments[] = {place,
+#if ASSAY_LLVM < 22
+                                      emit_constant(emit_int_type(e, 32, 0), 1), /* the alignment */
+#endif
+                                      mask, LLVMConstNull(type)};
+    return to_words(g, mask ? emit_intrinsic(e, "masked.load", (LLVMTypeRef[]){type, LLVMTypeOf(place)}, 2,
+                                             arguments, G_N_ELEMENTS(arguments))
+                            : emit_load(e, type, place, emit_i64(e, 0), 1));
+}
+
+static LLVMValueRef add_products(const struct generated *g, const struct stretch *stretch, LLVMValueRef total,
+                                 LLVMValueRef mask) {
+    const struct rotate_spec *spec = g->details;
+    unsigned lanes = emit_lanes_of(LLVMTypeOf(total));
+    LLVMValueRef a = load_factors(g, stretch->places[0], lanes, mask),
+                 x = load_factors(g, stretch->places[1], lanes, mask);
+    return slots_apply(g, spec->combine, total, slots_apply(g, spec->multiply, a, x));
+}
+
+static LLVMValueRef mask_of(const struct emitter *e, const struct stretch *stretch, unsigned lanes) {
+    LLVMValueRef count = emit_select(e, stretch->exists, stretch->length, emit_i64(e, 0));
+    LLVMValueRef bits = emit_with(e, LLVMSub, emit_binary(e, LLVMShl, emit_i64(e, 1), count), 1);
+    return LLVMBuildBitCast(e->builder, emit_resize(e, bits, lanes), emit_int_type(e, 1, lanes), "");
+}
+
+LLVMValueRef stretch_add(const struct generated *g, struct stretch *stretch, LLVMValueRef total) {
+    const struct rotate_spec *spec = g->details;
+    const struct emitter *e = &g->emitter;
+    unsigned lanes = emit_lanes_of(LLVMTypeOf(total));
+    prefetch(g, stretch->places[0], (BITS_AHEAD / (spec->cols * spec->type.bits) + 1) * spec->cols, lanes);
+    LLVMValueRef is_whole = emit_compare(e, LLVMIntUGE, stretch->length, emit_i64(e, lanes));
+    struct branch branch = emit_if(e, emit_binary(e, LLVMAnd, is_whole, stretch->exists));
+    LLVMValueRef whole = add_products(g, stretch, total, NULL);
+    emit_else(e, &branch);
+    LLVMValueRef part = add_products(g, stretch, total, mask_of(e, stretch, lanes));
+    emit_if_end(e, &branch);
+    total = emit_merge(e, &branch, whole, part);
+    stretch->length = emit_merge(e, &branch, emit_i64(e, lanes), stretch->length);
+    return total;
 }
 
 /* For a matmul, by the Chinese remainder theorem. */

@@ -12,14 +12,20 @@ LLVMValueRef slots_apply(const struct generated *g, const struct operation *oper
 
 /* Consecutive products of one slot of a matvec, which take consecutive columns. */
 struct stretch {
-    LLVMValueRef length; /* the first factor that is read cuts it short where the columns wrap */
-    LLVMValueRef mask;   /* and sets this: the lanes that are within it, and no padding */
+    LLVMValueRef length;    /* how many are wanted; cut short where the columns end */
+    LLVMValueRef exists;    /* false if they are padding */
+    LLVMValueRef places[2]; /* of the first factors, in the matrix and the vector */
 };
 
-/* An input's words from `slot` on, or those of a stretch. `step` picks a diagonal; it is NULL for other
- * inputs. */
-LLVMValueRef slots_read(const struct generated *g, int position, LLVMValueRef step, LLVMValueRef slot,
-                        struct stretch *stretch);
+/* An input's words from `slot` on. `step` picks a diagonal; it is NULL for other inputs. */
+LLVMValueRef slots_read(const struct generated *g, int position, LLVMValueRef step, LLVMValueRef slot);
+
+/* Instead of reading a factor, notes where it lies. */
+void stretch_locate(const struct generated *g, struct stretch *stretch, int position, LLVMValueRef step,
+                    LLVMValueRef slot);
+
+/* Once both factors are located: `total`, a vector, plus their products. */
+LLVMValueRef stretch_add(const struct generated *g, struct stretch *stretch, LLVMValueRef total);
 
 /* The slot in which an element of `out` ends up. */
 LLVMValueRef slots_of_output(const struct generated *g, LLVMValueRef index);

@@ -6,7 +6,7 @@
 
 /* A stored vector reads only the first one and the one before it, so the first keeps row 0 of the scratch
  * memory and the others take turns in rows 1 and 2. */
-enum { SCRATCH_ROWS = 3, MOST_LDS_BYTES = 32 << 10 };
+enum { SCRATCH_ROWS = 3, TOTALS_ROW = 1, CACHE_LINE = 64, MOST_LDS_BYTES = 32 << 10 };
 
 struct writer {
     const struct generated *g;
@@ -18,7 +18,7 @@ struct writer {
     LLVMValueRef *rows;  /* by id: the row of a vector that has been stored */
     LLVMValueRef *lists; /* by id: the global of a lookup */
     LLVMValueRef indices[DAG_MOST_LOOPS], carried_row;
-    struct stretch *stretch; /* while a vector of products is being written */
+    struct stretch *stretch; /* while it is set, inputs are located and not read */
 };
 
 static LLVMValueRef index_of(struct writer *w, dag_ref node);
@@ -63,83 +63,17 @@ static LLVMValueRef index_of(struct writer *w, dag_ref node) {
                                     : emit_binary(w->e, opcodes[node->kind], a, index_of(w, node->in[1]));
 }
 
-/* The name marks the shifts that need a key, for whoever reads or traces the IR. */
-static LLVMValueRef rotated_slot(struct writer *w, dag_ref node, LLVMValueRef slot) {
+/* Of the sum of two slots. */
+static LLVMValueRef wrap(const struct writer *w, LLVMValueRef sum) {
     uint64_t slots = w->spec->slots;
-    LLVMValueRef sum =
-        LLVMBuildAdd(w->e->builder, slot, index_of(w, node->in[1]), node->secret ? "rotation" : "");
     return is_power_of_two(slots) ? modulo(w->e, sum, slots)
                                   : EMIT_CALL(w->e, "umin", sum, emit_with(w->e, LLVMSub, sum, slots));
 }
 
-static struct loop open_loop(struct writer *w, dag_ref node) {
-    LLVMValueRef first = index_of(w, node->in[1]);
-    struct loop loop = emit_loop(w->e, first, index_of(w, node->in[2]), emit_i64(w->e, 1));
-    w->indices[node->number] = loop.index;
-    return loop;
-}
-
-static void close_loop(const struct writer *w, const struct loop *loop) {
-    emit_keep_rolled(w->e, emit_loop_end(w->e, loop));
-}
-
-static LLVMValueRef add_terms(struct writer *w, dag_ref node, LLVMValueRef slot, LLVMValueRef total);
-
-static LLVMValueRef add_loop(struct writer *w, dag_ref sum, LLVMValueRef slot, LLVMValueRef before) {
-    const struct emitter *e = w->e;
-    struct loop loop = open_loop(w, sum);
-    LLVMValueRef total = emit_carry(e, &loop, before);
-    struct stretch stretch = {loop.step, NULL};
-    if (w->plan->product_lanes && sum->in[0]->kind == DAG_PRODUCT) {
-        LLVMValueRef left = emit_binary(e, LLVMSub, index_of(w, sum->in[2]), loop.index);
-        stretch.length = EMIT_CALL(e, "umin", left, emit_i64(e, w->plan->product_lanes));
-        w->stretch = &stretch;
-    }
-    emit_carry_on(e, total, add_terms(w, sum->in[0], slot, total));
-    w->stretch = NULL;
-    loop.step = stretch.length;
-    close_loop(w, &loop);
-    return total;
-}
-
-/* One running total goes through a whole sum of products, its giant steps included. */
-static LLVMValueRef add_terms(struct writer *w, dag_ref node, LLVMValueRef slot, LLVMValueRef total) {
-    switch (node->kind) {
-    case DAG_SUM:
-        return add_loop(w, node, slot, total);
-    case DAG_ADD:
-        return add_terms(w, node->in[1], slot, add_terms(w, node->in[0], slot, total));
-    case DAG_ROTATE:
-        return add_terms(w, node->in[0], rotated_slot(w, node, slot), total);
-    default:
-        return slots_apply(w->g, w->spec->combine, total, value_at(w, node, slot));
-    }
-}
-
-static LLVMValueRef zeros(const struct writer *w, unsigned lanes) {
-    return LLVMConstNull(emit_type(w->e, slots_word(w->spec), lanes));
-}
-
-static LLVMValueRef sum_at(struct writer *w, dag_ref node, LLVMValueRef slot) {
-    unsigned lanes = w->plan->product_lanes;
-    LLVMValueRef total = add_terms(w, node, slot, zeros(w, MAX(lanes, w->plan->slot_lanes)));
-    if (!lanes)
-        return total;
-    while (lanes /= 2) {
-        LLVMValueRef low = emit_slice(w->e, total, 0, lanes, NULL);
-        total = slots_apply(w->g, w->spec->combine, low, emit_slice(w->e, total, lanes, lanes, NULL));
-    }
-    return LLVMBuildExtractElement(w->e->builder, total, emit_i64(w->e, 0), "");
-}
-
-static LLVMValueRef choice_at(struct writer *w, dag_ref node, LLVMValueRef slot) {
-    struct branch branch =
-        emit_if(w->e, emit_compare(w->e, LLVMIntNE, index_of(w, node->in[0]), emit_i64(w->e, 0)));
-    LLVMValueRef if_so = value_at(w, node->in[1], slot);
-    emit_else(w->e, &branch);
-    LLVMValueRef if_not = value_at(w, node->in[2], slot);
-    emit_if_end(w->e, &branch);
-    return emit_merge(w->e, &branch, if_so, if_not);
+/* The name marks the shifts that need a key, for whoever reads or traces the IR. */
+static LLVMValueRef rotated_slot(struct writer *w, dag_ref node, LLVMValueRef slot) {
+    return wrap(w,
+                LLVMBuildAdd(w->e->builder, slot, index_of(w, node->in[1]), node->secret ? "rotation" : ""));
 }
 
 /* In scratch memory a word takes a power of two of bytes. */
@@ -171,6 +105,116 @@ static void store_cells(const struct writer *w, LLVMValueRef row, LLVMValueRef s
     emit_store(w->e, resize(w, value, cell_type(w)), w->scratch, cell_index(w, row, slot), 0);
 }
 
+/* Shares out the slots. A last vector that would pass the end overlaps the one before it instead. */
+static struct loop sweep_slots(const struct writer *w, LLVMValueRef *slot) {
+    unsigned lanes = MAX(w->plan->slot_lanes, 1);
+    uint64_t slots = w->spec->slots;
+    struct loop loop = emit_loop(w->e, w->teams.item, emit_i64(w->e, slots),
+                                 emit_with(w->e, LLVMMul, w->teams.items, lanes));
+    *slot = slots % lanes ? EMIT_CALL(w->e, "umin", loop.index, emit_i64(w->e, slots - lanes)) : loop.index;
+    return loop;
+}
+
+static struct loop open_loop(struct writer *w, dag_ref node) {
+    LLVMValueRef first = index_of(w, node->in[1]);
+    struct loop loop = emit_loop(w->e, first, index_of(w, node->in[2]), emit_i64(w->e, 1));
+    w->indices[node->number] = loop.index;
+    return loop;
+}
+
+static void close_loop(const struct writer *w, const struct loop *loop) {
+    emit_keep_rolled(w->e, emit_loop_end(w->e, loop));
+}
+
+static LLVMValueRef add_terms(struct writer *w, dag_ref node, LLVMValueRef slot, LLVMValueRef total);
+
+/* One turn takes as many of a loop's products as a machine vector holds. */
+static LLVMValueRef add_stretch(struct writer *w, dag_ref sum, struct loop *loop, LLVMValueRef slot,
+                                LLVMValueRef total) {
+    struct stretch stretch = {.length = emit_binary(w->e, LLVMSub, index_of(w, sum->in[2]), loop->index)};
+    w->stretch = &stretch;
+    value_at(w, sum->in[0]->in[0], slot);
+    value_at(w, sum->in[0]->in[1], slot);
+    w->stretch = NULL;
+    total = stretch_add(w->g, &stretch, total);
+    loop->step = stretch.length;
+    return total;
+}
+
+static LLVMValueRef add_loop(struct writer *w, dag_ref sum, LLVMValueRef slot, LLVMValueRef before) {
+    const struct emitter *e = w->e;
+    struct loop loop = open_loop(w, sum);
+    LLVMValueRef total = emit_carry(e, &loop, before);
+    LLVMValueRef next = w->plan->product_lanes && sum->in[0]->kind == DAG_PRODUCT
+                            ? add_stretch(w, sum, &loop, slot, total)
+                            : add_terms(w, sum->in[0], slot, total);
+    emit_carry_on(e, total, next);
+    close_loop(w, &loop);
+    return total;
+}
+
+/* Adds a product to the totals of all slots, having been rotated by `shift`. The totals lie vector after
+ * vector, so that a last vector which overlaps has its own. */
+static void add_everywhere(struct writer *w, dag_ref product, LLVMValueRef shift) {
+    LLVMValueRef slot = NULL, row = emit_i64(w->e, TOTALS_ROW);
+    struct loop loop = sweep_slots(w, &slot);
+    LLVMValueRef term = value_at(w, product, wrap(w, emit_binary(w->e, LLVMAdd, slot, shift)));
+    store_cells(w, row, loop.index,
+                slots_apply(w->g, w->spec->combine, load_cells(w, row, loop.index), term));
+    close_loop(w, &loop);
+}
+
+/* One running total goes through a whole sum of products, its giant steps included. */
+static LLVMValueRef add_terms(struct writer *w, dag_ref node, LLVMValueRef slot, LLVMValueRef total) {
+    switch (node->kind) {
+    case DAG_SUM:
+        return add_loop(w, node, slot, total);
+    case DAG_ADD:
+        return add_terms(w, node->in[1], slot, add_terms(w, node->in[0], slot, total));
+    case DAG_ROTATE:
+        return add_terms(w, node->in[0], rotated_slot(w, node, slot), total);
+    default:
+        if (!w->plan->streams)
+            return slots_apply(w->g, w->spec->combine, total, value_at(w, node, slot));
+        add_everywhere(w, node, slot);
+        return total;
+    }
+}
+
+static LLVMValueRef zeros(const struct writer *w, unsigned lanes) {
+    return LLVMConstNull(emit_type(w->e, slots_word(w->spec), lanes));
+}
+
+static LLVMValueRef sum_at(struct writer *w, dag_ref node, LLVMValueRef slot) {
+    unsigned lanes = w->plan->product_lanes;
+    LLVMValueRef total = add_terms(w, node, slot, zeros(w, MAX(lanes, w->plan->slot_lanes)));
+    if (!lanes)
+        return total;
+    while (lanes /= 2) {
+        LLVMValueRef low = emit_slice(w->e, total, 0, lanes, NULL);
+        total = slots_apply(w->g, w->spec->combine, low, emit_slice(w->e, total, lanes, lanes, NULL));
+    }
+    return LLVMBuildExtractElement(w->e->builder, total, emit_i64(w->e, 0), "");
+}
+
+static LLVMValueRef input_at(struct writer *w, dag_ref node, LLVMValueRef slot) {
+    LLVMValueRef step = node->in[0] ? index_of(w, node->in[0]) : NULL;
+    if (!w->stretch)
+        return slots_read(w->g, (int)node->number, step, slot);
+    stretch_locate(w->g, w->stretch, (int)node->number, step, slot);
+    return NULL;
+}
+
+static LLVMValueRef choice_at(struct writer *w, dag_ref node, LLVMValueRef slot) {
+    struct branch branch =
+        emit_if(w->e, emit_compare(w->e, LLVMIntNE, index_of(w, node->in[0]), emit_i64(w->e, 0)));
+    LLVMValueRef if_so = value_at(w, node->in[1], slot);
+    emit_else(w->e, &branch);
+    LLVMValueRef if_not = value_at(w, node->in[2], slot);
+    emit_if_end(w->e, &branch);
+    return emit_merge(w->e, &branch, if_so, if_not);
+}
+
 static LLVMValueRef value_at(struct writer *w, dag_ref node, LLVMValueRef slot) {
     dag_ref a = node->in[0], b = node->in[1];
     if (w->rows[node->id])
@@ -180,7 +224,7 @@ static LLVMValueRef value_at(struct writer *w, dag_ref node, LLVMValueRef slot) 
         return zeros(w, w->plan->slot_lanes);
     case DAG_CIPHERTEXT:
     case DAG_PLAINTEXT:
-        return slots_read(w->g, (int)node->number, a ? index_of(w, a) : NULL, slot, w->stretch);
+        return input_at(w, node, slot);
     case DAG_CARRIED:
         return load_cells(w, w->carried_row, slot);
     case DAG_ROTATE:
@@ -199,16 +243,6 @@ static LLVMValueRef value_at(struct writer *w, dag_ref node, LLVMValueRef slot) 
                            value_at(w, b, slot));
     }
     }
-}
-
-/* Shares out the slots. A last vector that would pass the end overlaps the one before it instead. */
-static struct loop sweep_slots(const struct writer *w, LLVMValueRef *slot) {
-    unsigned lanes = MAX(w->plan->slot_lanes, 1);
-    uint64_t slots = w->spec->slots;
-    struct loop loop = emit_loop(w->e, w->teams.item, emit_i64(w->e, slots),
-                                 emit_with(w->e, LLVMMul, w->teams.items, lanes));
-    *slot = slots % lanes ? EMIT_CALL(w->e, "umin", loop.index, emit_i64(w->e, slots - lanes)) : loop.index;
-    return loop;
 }
 
 static void store_vector(struct writer *w, dag_ref node, LLVMValueRef row) {
@@ -235,12 +269,15 @@ static LLVMValueRef store_turns(struct writer *w, dag_ref repeat) {
 }
 
 static LLVMValueRef make_scratch(const struct writer *w) {
-    uint64_t cells =
-        row_length(w) *
-        (w->plan->root->kind == DAG_REPEAT ? SCRATCH_ROWS : MIN(w->plan->stored_count, SCRATCH_ROWS));
+    uint64_t cells = row_length(w) * (w->plan->root->kind == DAG_REPEAT
+                                          ? SCRATCH_ROWS
+                                          : MIN(w->plan->stored_count + w->plan->streams, SCRATCH_ROWS));
     LLVMTypeRef type = LLVMArrayType2(emit_type(w->e, cell_type(w), 0), cells);
-    if (!w->g->on_grid)
-        return emit_local(w->e, type);
+    if (!w->g->on_grid) {
+        LLVMValueRef local = emit_local(w->e, type);
+        LLVMSetAlignment(local, CACHE_LINE);
+        return local;
+    }
     return cells * cell_type(w).bits / 8 <= MOST_LDS_BYTES
                ? emit_global(w->e, "scratch", LLVMGetUndef(type), GPU_SHARED)
                : emit_global(w->e, "scratch", LLVMConstNull(type), GPU_GLOBAL);
@@ -260,6 +297,15 @@ static void store_vectors(struct writer *w) {
     }
 }
 
+static void stream_products(struct writer *w) {
+    LLVMValueRef slot = NULL, zero = emit_i64(w->e, 0);
+    struct loop loop = sweep_slots(w, &slot);
+    store_cells(w, emit_i64(w->e, TOTALS_ROW), loop.index, zeros(w, w->plan->slot_lanes));
+    close_loop(w, &loop);
+    add_terms(w, w->plan->root, zero, zero);
+    w->rows[w->plan->root->id] = emit_i64(w->e, TOTALS_ROW);
+}
+
 static LLVMValueRef output_at(const void *context, LLVMValueRef index) {
     struct writer w = *(const struct writer *)context;
     return resize(&w, value_at(&w, w.plan->root, slots_of_output(w.g, index)), w.spec->type);
@@ -272,7 +318,7 @@ static void write_output(const struct writer *w) {
     if (w->plan->slot_lanes) {
         LLVMValueRef slot = NULL;
         loop = sweep_slots(w, &slot);
-        emit_store(e, output_at(w, slot), out->value, slot, 1);
+        emit_store(e, output_at(w, w->plan->streams ? loop.index : slot), out->value, slot, 1);
     } else {
         unsigned group = elements_per_group(out->type);
         LLVMValueRef count = emit_i64(e, rotate_output_count(w->spec)),
@@ -294,6 +340,8 @@ bool rotate_tuned(struct generated *g, G_GNUC_UNUSED struct problem *problem) {
                        .lists = ARENA_NEW(g->arena, LLVMValueRef, plan->root->id + 1)};
     if (plan->stored_count)
         store_vectors(&w);
+    if (plan->streams)
+        stream_products(&w);
     write_output(&w);
     return true;
 }
