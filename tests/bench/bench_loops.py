@@ -1,7 +1,8 @@
 """The examples of the `loops` kind beside the same loops in C, under clang -O3 with and without Polly.
 
-All three objects are linked into one driver, take turns on the same data, and must give the same bits. Polly needs
-half a minute for a product with run-time sizes, so the C is compiled for each size; Assay's code takes any size.
+All three objects are linked into one driver, take turns on the same data, and must give the same bits.
+Polly needs half a minute for a product with run-time sizes, so the C is compiled for each size. Assay's code
+takes any size.
 """
 
 import json
@@ -33,7 +34,8 @@ EXAMPLES = {
         [1000, 900],
     ),
     "convolution": (
-        "FOR(i, 0, H) FOR(j, 0, W) FOR(p, 0, K) FOR(q, 0, K) out[i][j] += image[i + p][j + q] * weights[p][q];",
+        """FOR(i, 0, H) FOR(j, 0, W) FOR(p, 0, K) FOR(q, 0, K)
+               out[i][j] += image[i + p][j + q] * weights[p][q];""",
         [1024, 1024, 8],
         [1000, 1100, 5],
     ),
@@ -136,7 +138,8 @@ def main():
                 (folder / "kernel.o").write_bytes(service.artifact(job, "cpu", "kernel.o"))
                 own, plain, polly = race(folder, request["kernel"], body, sizes)
                 title = f"{name} at {' x '.join(map(str, values))}"
-                detail = f"Assay {own * 1e3:.2f} ms ({result['info']['plan']}), clang {plain * 1e3:.2f} ms, Polly {polly * 1e3:.2f} ms"
+                detail = f"Assay {own * 1e3:.2f} ms ({result['info']['plan']}), "
+                detail += f"clang {plain * 1e3:.2f} ms, Polly {polly * 1e3:.2f} ms"
                 report(f"{title}, over the better peer", min(plain, polly) / own, detail, at_least=1)
                 if name == "gemm" and values[0] == 1024:
                     report(f"{title}, over Polly", polly / own, detail, at_least=2)

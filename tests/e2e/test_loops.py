@@ -55,13 +55,13 @@ def chain(a, sizes):
 
 def solve(a, sizes):
     for i in range(sizes["N"]):
-        accumulate(a["X"][i : i + 1], -a["L"][i : i + 1, :i], a["X"])
+        accumulate(a["X"][i, None], -a["L"][i, None, :i], a["X"])
         a["X"][i] /= a["L"][i, i]
 
 
 def convolution(a, sizes):
     for p, q in np.ndindex(a["weights"].shape):
-        a["out"] += a["image"][p : p + sizes["H"], q : q + sizes["W"]] * a["weights"][p, q]
+        a["out"] += a["image"][p:, q:][: sizes["H"], : sizes["W"]] * a["weights"][p, q]
 
 
 def jacobi1d(a, sizes):
@@ -149,6 +149,15 @@ AWKWARD = {
     "a division, which must not see lanes past the end": nest(
         "N", {"a": "N", "b": "N"}, ("{ S[i] : 0 <= i < N }", "b[i]", ["udiv", "b[i]", "a[i]"])
     ),
+    "a sliding window with fewer updates than a tile has rows": nest(
+        "N",
+        {"A": "N+2 N+1", "C": "N N"},
+        (
+            f"{{ S[i,j,k] : {SQUARE} and 1 <= k < 3 }}",
+            "C[i,j]",
+            ["sub", ["mul", "A[i+k,j]", "A[i,k-1]"], "C[i,j]"],
+        ),
+    ),
     "three-byte elements": nest("N", {"A": "N N", "C": "N N"}, PRODUCT, element="i24"),
     "no parameters": nest(
         "", {"a": "40", "b": "40"}, ("{ S[i] : 0 <= i < 37 }", "b[i+3]", ["add", "a[i]", 1]), element="i8"
@@ -192,6 +201,12 @@ def test_sizes_cross_the_edge_of_a_packed_panel(service):
         )
         found = result(service, kernel, reference=reference, trials=400)
         assert (found["verdict"], found["stage"], found["reason"]) == ("fail", "kernel", "value"), found
+
+
+def test_sizes_cross_the_edge_of_a_requests_own_tile(service):
+    kernel = line(schedule="{ S[i] -> [floor(i/3000),i] }")
+    found = result(service, kernel, reference=line("{ S[i] : 0 <= i < N and i < 3000 }"))
+    assert found["verdict"] == "fail" and int(found["counterexample"]["args"]["N"], 16) > 3000, found
 
 
 def test_sequential_loops_become_launches(service):

@@ -1,5 +1,5 @@
-/* The IR of a box. Past its last row, or last scalar column, a tile repeats that one and stores the same
- * values again; vectors are masked. So one copy of the tile serves for every edge. */
+/* The IR of a box. Past its last row, or last scalar column, a tile repeats that one; vectors are masked. So
+ * one copy of the tile serves for every edge. */
 #include "worker/front/loops/box.h"
 
 #include "worker/front/expression.h"
@@ -121,26 +121,64 @@ static LLVMValueRef read_input(const struct painter *p, int read, int row, int c
                      p->panels[read], panel_offset(p, column), 0);
 }
 
-static void update_tile(struct painter *p) {
+typedef LLVMValueRef tile_inputs[BOX_MOST_COLUMNS][LOOPS_MOST_READS];
+
+/* `inputs` has the sliding reads, and what the row above read. */
+static void update_row(struct painter *p, int row, tile_inputs inputs) {
     const struct box *box = p->box;
-    LLVMValueRef inputs[BOX_MOST_COLUMNS][LOOPS_MOST_READS];
-    for (int row = 0; row < box->rows; row++)
-        for (int column = 0; column < box->columns; column++) {
-            for (int i = 0; i < p->s->spec->read_count; i++) {
-                const struct reference *reference = &p->s->reads[i];
-                if (box->update != NO_INDEX && reads_own_element(p->s, i))
-                    inputs[column][i] = p->tile[row][column];
-                else if (column && !varies(reference, box->column))
-                    inputs[column][i] = inputs[0][i];
-                else if (!row || varies(reference, box->row))
-                    inputs[column][i] = read_input(p, i, row, column);
-            }
-            p->tile[row][column] = emit_expression(p->e, &p->s->spec->body, inputs[column], box->lanes);
+    for (int column = 0; column < box->columns; column++) {
+        for (int i = 0; i < p->s->spec->read_count; i++) {
+            const struct reference *reference = &p->s->reads[i];
+            if (box->update != NO_INDEX && reads_own_element(p->s, i))
+                inputs[column][i] = p->tile[row][column];
+            else if (column && !varies(reference, box->column))
+                inputs[column][i] = inputs[0][i];
+            else if (box->sliding ? !(box->sliding >> i & 1) : !row || varies(reference, box->row))
+                inputs[column][i] = read_input(p, i, row, column);
         }
+        p->tile[row][column] = emit_expression(p->e, &p->s->spec->body, inputs[column], box->lanes);
+    }
 }
 
-#define FOR_EACH_PLACE(p)                          \
-    for (int row = 0; row < (p)->box->rows; row++) \
+static void update_lagging_row(struct painter *p, int row, tile_inputs inputs) {
+    int lag = p->box->lag;
+    LLVMValueRef leading = p->at[lag], before[BOX_MOST_COLUMNS];
+    memcpy(before, p->tile[row], sizeof before);
+    p->at[lag] = plus(p, leading, -row);
+    struct branch under_way =
+        emit_if(p->e, emit_compare(p->e, LLVMIntULT, minus(p, p->at[lag], p->first[lag]),
+                                   minus(p, p->end[lag], p->first[lag])));
+    update_row(p, row, inputs);
+    emit_if_end(p->e, &under_way);
+    for (int column = 0; column < p->box->columns; column++)
+        p->tile[row][column] = emit_merge(p->e, &under_way, p->tile[row][column], before[column]);
+    p->at[lag] = leading;
+}
+
+static void update_tile(struct painter *p) {
+    const struct box *box = p->box;
+    tile_inputs inputs = {0};
+    for (int i = 0; i < p->s->spec->read_count; i++)
+        for (int column = 0; box->sliding >> i & 1 && column < box->columns; column++)
+            inputs[column][i] = read_input(p, i, 0, column);
+    for (int row = 0; row < box->rows; row++)
+        (box->sliding ? update_lagging_row : update_row)(p, row, inputs);
+}
+
+/* The loop that lags goes on until the last real row is done. */
+static struct loop begin_updates(struct painter *p, int index) {
+    const struct box *box = p->box;
+    LLVMValueRef end = p->end[index];
+    if (index == box->lag)
+        end = emit_binary(p->e, LLVMAdd, end, minus(p, clamped(p, box->row, box->rows - 1), p->at[box->row]));
+    struct loop loop = emit_loop(p->e, p->first[index], end, emit_i64(p->e, 1));
+    p->at[index] = loop.index;
+    return loop;
+}
+
+/* From the last row up, so that a real row is stored after the spare ones that repeat its place. */
+#define FOR_EACH_PLACE(p)                               \
+    for (int row = (p)->box->rows - 1; row >= 0; row--) \
         for (int column = 0; column < (p)->box->columns; column++)
 
 /* The loops over updates, from this index on. They carry the tile. */
@@ -152,7 +190,7 @@ static void run_updates(struct painter *p, int index) {
         return;
     }
     LLVMValueRef carried[BOX_MOST_ROWS][BOX_MOST_COLUMNS] = {0};
-    struct loop loop = begin(p, index, 1);
+    struct loop loop = begin_updates(p, index);
     FOR_EACH_PLACE (p)
         p->tile[row][column] = carried[row][column] = emit_carry(p->e, &loop, p->tile[row][column]);
     run_updates(p, index + 1);

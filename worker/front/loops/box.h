@@ -26,6 +26,10 @@ struct box {
     unsigned lanes;          /* 0 for scalars */
     int rows, columns;       /* of the register tile; a column is one vector */
     uint64_t packed;         /* a bit for each read */
+    /* In a convolution, one row's update reads what the row above reads an update later. Each row then runs
+     * one value of the index `lag` behind the last, and all share the `sliding` reads. */
+    int lag;
+    uint64_t sliding;
 };
 
 /* In shape.c. */

@@ -7,13 +7,7 @@
 #include <inttypes.h>
 
 /* Drawn sizes reach this, or as far as this many statement instances allow. */
-enum {
-    MOST_DRAWN_SIZE = 100,
-    DRAWN_WORK = 1 << 13,
-    DRAWN_WORK_ON_GRID = 1 << 9,
-    LEAST_TOP_SIZE = 4,
-    USUAL_EDGE = 128
-};
+enum { MOST_DRAWN_SIZE = 100, DRAWN_WORK = 1 << 13, DRAWN_WORK_ON_GRID = 1 << 9, LEAST_TOP_SIZE = 4 };
 
 struct loops {
     struct nest nest;
@@ -86,7 +80,7 @@ static bool prepare_cpu(struct loops *loops, struct problem *problem) {
     g_autoptr(GPtrArray) plans = g_ptr_array_new();
     g_autoptr(GString) code = g_string_new(NULL);
     struct plan *given = plan_of_schedule(nest, nest->spec->schedule ? "given" : "original", nest->schedule);
-    nest_add_probes(nest, USUAL_EDGE, given->probes);
+    nest_probe_schedule(nest, nest->schedule, given->probes);
     if (!nest_sound(nest, problem))
         return false;
     if (nest->spec->automatic)
@@ -120,7 +114,7 @@ static bool prepare_gpu(struct loops *loops, struct problem *problem) {
     }
     if (!(loops->launches = launches_plan(nest, flat, problem)))
         return false;
-    nest_add_probes(nest, USUAL_EDGE, probes);
+    nest_probe_schedule(nest, nest->schedule, probes);
     mark(nest, probes);
     launches_print(loops->launches, code);
     describe(nest, flat, code->str);

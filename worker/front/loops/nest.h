@@ -64,9 +64,10 @@ bool nest_decide(struct nest *nest, struct problem *problem);
 /* In sizes.c. Sizes are by parameter. */
 struct span span_of(const struct nest *nest, isl_set *set, int dimension);
 double nest_value_at(const struct nest *nest, isl_pw_aff *function, const uint64_t *sizes);
-isl_set *nest_fix_sizes(const struct nest *nest, const uint64_t *sizes);
+double nest_elements(const struct nest *nest, int array, const uint64_t *sizes);
+double nest_bytes(const struct nest *nest, const uint64_t *sizes);
 
-/* No more statement instances than this run. */
+/* The most statement instances that can run, and something for setting up the arrays. */
 double nest_work(const struct nest *nest, const uint64_t *sizes);
 
 /* The greatest size, up to `most`, that all parameters can have without more work than this. */
@@ -78,3 +79,9 @@ void nest_add_probes(const struct nest *nest, uint64_t edge, GPtrArray *probes);
 
 /* Whether some probe gives this dimension of the times more than one value. */
 bool nest_probes_cross(const struct nest *nest, const GPtrArray *probes, isl_union_map *flat, int dimension);
+
+/* Whether some probe gives the span more values than this. */
+bool nest_probes_exceed(const struct nest *nest, const GPtrArray *probes, struct span span, int count);
+
+/* Adds probes for a schedule that Assay did not make, with tiles of unknown sizes. */
+void nest_probe_schedule(const struct nest *nest, isl_union_map *flat, GPtrArray *probes);

@@ -108,6 +108,16 @@ static isl_set *ragged_times(isl_map *times) {
     return isl_map_domain(isl_map_subtract(hull, COPY(instances)));
 }
 
+/* A register tile is no wider than the sizes that get checked, or the step to the next would never run. */
+static void narrow_until_checked(const struct nest *nest, struct box *box, GPtrArray *probes) {
+    for (; box->column != NO_INDEX; box->columns /= 2) {
+        nest_add_probes(nest, box_width(box) + box->lanes, probes);
+        if (box->columns == 1 ||
+            nest_probes_exceed(nest, probes, box->statement->spans[box->column], box_width(box)))
+            return;
+    }
+}
+
 /* Consumes the times, at each of which the statement's instances make a box. */
 static void add_box(struct part *part, const struct statement *s, isl_map *times) {
     const struct nest *nest = part->nest;
@@ -120,8 +130,7 @@ static void add_box(struct part *part, const struct statement *s, isl_map *times
             KEEP(nest->g->arena,
                  isl_pw_aff_coalesce((i % 2 ? isl_map_dim_max : isl_map_dim_min)(COPY(instances), i / 2)));
     box_shape(nest, box);
-    if (box->lanes)
-        nest_add_probes(nest, box_width(box) + box->lanes, part->plan->probes);
+    narrow_until_checked(nest, box, part->plan->probes);
     if (box->packed)
         nest_add_probes(nest, BOX_MOST_CHUNK, part->plan->probes);
     part->box_times = isl_union_map_add_map(

@@ -49,7 +49,7 @@ static unsigned lanes_for(const struct expression *body, unsigned register_bits)
 static int assign_roles(struct box *box) {
     const struct statement *s = box->statement;
     int updates = 0;
-    box->row = box->column = box->update = NO_INDEX;
+    box->row = box->column = box->update = box->lag = NO_INDEX;
     for (int d = 0; d < s->depth; d++) {
         enum stride stride = stride_of(&s->write, d);
         bool fixed = surely(isl_pw_aff_is_equal(box->bounds[2 * d], box->bounds[2 * d + 1]));
@@ -84,6 +84,30 @@ static bool choose_packing(struct box *box, bool may_pack) {
     return true;
 }
 
+static bool slides(const struct reference *reference, int row, int update) {
+    for (int d = 0; d < isl_multi_aff_size(reference->subscripts); d++) {
+        g_autoptr(isl_aff) subscript = isl_multi_aff_get_at(reference->subscripts, d);
+        if (isl_aff_dim(subscript, isl_dim_div) != 0 ||
+            value_take(isl_aff_get_coefficient_val(subscript, isl_dim_in, row)) !=
+                value_take(isl_aff_get_coefficient_val(subscript, isl_dim_in, update)))
+            return false;
+    }
+    return stride_of(reference, row);
+}
+
+/* Only the outermost of the updates' loops can lag without changing their order. */
+static void choose_lag(struct box *box) {
+    const struct statement *s = box->statement;
+    int first = 0;
+    while (box->roles[first] != INDEX_UPDATE)
+        first++;
+    for (int i = 0; i < s->spec->read_count; i++)
+        if (stride_of(&s->reads[i], box->column) && slides(&s->reads[i], box->row, first)) {
+            box->sliding |= UINT64_C(1) << i;
+            box->lag = first;
+        }
+}
+
 void box_shape(const struct nest *nest, struct box *box) {
     const struct statement *s = box->statement;
     bool wide = has_wide_registers(nest->g->target);
@@ -104,6 +128,8 @@ void box_shape(const struct nest *nest, struct box *box) {
     } else {
         box->rows = box->lanes ? BOX_MOST_ROWS : 4;
         box->columns = box->lanes && wide ? 4 : 2;
+        if (box->lanes && !box->packed)
+            choose_lag(box);
     }
 }
 
@@ -126,6 +152,8 @@ static void describe(const struct nest *nest, const struct box *box, GString *te
             g_string_append_printf(text, "; %s is packed for up to %d of %s",
                                    nest->spec->arrays[s->reads[i].array].name, BOX_MOST_CHUNK,
                                    nest_index_name(nest, s, box->update));
+    if (box->sliding)
+        g_string_append(text, "; the rows share their loads");
     g_string_append_c(text, '\n');
 }
 

@@ -27,30 +27,14 @@ struct trial {
     struct outcome outcome;
 };
 
-static double elements_of(const struct trial *t, int array) {
-    double count = 1;
-    for (int d = 0; d < t->nest->spec->arrays[array].rank; d++) {
-        g_autoptr(isl_pw_aff) extent = isl_pw_aff_from_aff(COPY(t->nest->extents[array][d]));
-        count *= fmax(nest_value_at(t->nest, extent, t->sizes), 0);
-    }
-    return count;
-}
-
-static double total_bytes(const struct trial *t) {
-    double bytes = 0;
-    for (int i = 0; i < t->nest->spec->array_count; i++)
-        bytes += elements_of(t, i) * t->nest->spec->arrays[i].type.bits / 8;
-    return bytes;
-}
-
 /* Halves a size that no array's shape depends on, such as a number of steps; or else the largest. */
 static bool halve_a_size(struct trial *t) {
-    double bytes = total_bytes(t);
+    double bytes = nest_bytes(t->nest, t->sizes);
     int largest = 0;
     for (int i = 0; i < t->nest->spec->param_count; i++) {
         uint64_t size = t->sizes[i];
         t->sizes[i] /= 2;
-        if (size >= SMALL_SIZE && total_bytes(t) == bytes)
+        if (size >= SMALL_SIZE && nest_bytes(t->nest, t->sizes) == bytes)
             return true;
         t->sizes[i] = size;
         largest = size > t->sizes[largest] ? i : largest;
@@ -68,7 +52,7 @@ static bool choose_sizes(struct trial *t) {
         t->sizes[i] = (uint64_t)fmin(fmax(size, 0), 0x1p40);
     }
     while (nest_work(nest, t->sizes) > MOST_WORK ||
-           total_bytes(t) > fmin(MOST_BYTES, (double)t->target->job->limits->buffer_bytes))
+           nest_bytes(t->nest, t->sizes) > fmin(MOST_BYTES, (double)t->target->job->limits->buffer_bytes))
         if (!halve_a_size(t))
             return false;
     return true;
@@ -85,7 +69,7 @@ static void add_array(struct trial *t, int index) {
     int position = t->nest->spec->param_count + index;
     const struct generated_parameter *array = generated_parameter(g, position);
     size_t each = array->type.bits / 8;
-    uint32_t size = (uint32_t)(elements_of(t, index) * (double)each);
+    uint32_t size = (uint32_t)(nest_elements(t->nest, index, t->sizes) * (double)each);
     uint8_t *bytes = g_malloc0(size + sizeof(uint64_t));
     memcpy(bytes, &ones[array->type.kind], each);
     for (size_t done = each; done < size; done *= 2)
