@@ -1,4 +1,4 @@
-"""The rotate_reduce, matvec and matmul kinds: their answers against Python's, their costs, and their refusals."""
+"""The rotate_reduce, matvec and matmul kinds: their answers against Python's, costs and refusals."""
 
 import functools
 import operator
@@ -281,7 +281,8 @@ def test_scratch_too_large_for_lds_is_global(service):
 def test_halving_six_steps_fails_against_the_definition(service):
     def step(to, of, shift):
         lanes = ", ".join(f"i32 {(s + shift) % 8}" for s in range(8))
-        return f"%r{to} = shufflevector <8 x i32> %{of}, <8 x i32> poison, <8 x i32> <{lanes}>\n%{to} = add <8 x i32> %{of}, %r{to}"
+        return f"""%r{to} = shufflevector <8 x i32> %{of}, <8 x i32> poison, <8 x i32> <{lanes}>
+            %{to} = add <8 x i32> %{of}, %r{to}"""
 
     source = f"""define void @f(ptr %v, ptr %out) {{
         %a = load <8 x i32>, ptr %v, align 4
