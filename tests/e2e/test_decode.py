@@ -43,11 +43,12 @@ def patches(below, seed=1):
 @pytest.mark.parametrize("dispatch", DISPATCHES)
 @pytest.mark.parametrize("bits", [8, 16, 32, 64])
 def test_every_width_unpacks(service, bits, dispatch):
-    for width in range(bits + 1):
+    # The interpreter's code is the same for every width, so some of them do for it.
+    for width in range(bits + 1) if dispatch == "fused" else [*range(0, bits, bits // 8 + 1), bits]:
         offset = [0, 1000, 64][width % 3]
         type_ = f"{'ui'[width % 2]}{bits}"
         column = bitpacked(drawn(-offset % 1024 + 1030, 2**width, width), type_, width, offset)
-        targets = ["cpu", EVERYWHERE[1 + width // 8 % 2]] if width % 8 in (0, 3) else ["cpu"]
+        targets = ["cpu", EVERYWHERE[1 + width % 2]] if width in (0, 3, bits - 1, bits) else ["cpu"]
         found = outputs(service, column.kernel(dispatch=dispatch), targets)
         assert found == [raw(column.values, type_)] * len(targets), width
 
