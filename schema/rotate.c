@@ -130,6 +130,7 @@ static bool settle_matmul(struct reader *reader, struct reading *reading) {
     struct rotate_spec *spec = &reading->spec;
     uint64_t h = spec->batch, m = spec->rows, n = spec->inner, p = spec->cols;
     uint64_t cycle = h * m * n * p, enough = h * (m * n + n * p + m * p);
+    g_assert(cycle);
     if (!are_coprime(h, m * n * p) || !are_coprime(m, n * p) || !are_coprime(n, p))
         return refuse(
             reader, "invalid_value",
@@ -139,7 +140,7 @@ static bool settle_matmul(struct reader *reader, struct reading *reading) {
     spec->slots = spec->slots ? spec->slots : MIN(cycle, power_of_two_from(enough));
     spec->period = h * m;
     spec->steps = n;
-    if (spec->slots <= MOST_SLOTS && (spec->slots % cycle == 0 || spec->slots >= enough))
+    if (spec->slots <= MOST_SLOTS && (spec->slots >= enough || spec->slots % cycle == 0))
         return true;
     g_string_append(reader->path, "/slots");
     return refuse(reader, "invalid_value",

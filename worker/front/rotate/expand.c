@@ -52,6 +52,8 @@ static dag_ref expand_anew(struct expansion *x, dag_ref node) {
     struct dag_node copy = *node;
     for (int i = 0; i < DAG_OPERANDS && node->in[i]; i++)
         copy.in[i] = expand(x, node->in[i]);
+    if (!node->in[0] || !copy.in[1])
+        return dag_make(x->to, copy);
     if (node->kind == DAG_PICK && !x->keeps_products)
         return x->results[node->in[0]->id].entries[copy.in[1]->number - node->in[0]->in[1]->number];
     x->zero_shifts += node->kind == DAG_ROTATE && node->computed && dag_is_number(copy.in[1], 0);

@@ -14,6 +14,7 @@ static int64_t sweep_zeros(const struct rotate_spec *spec, uint8_t *bytes, bool 
     bool is_matrix = spec->form == ROTATE_MATVEC;
     uint64_t rows = is_matrix ? spec->rows : spec->steps, cols = is_matrix ? spec->cols : spec->slots;
     unsigned bits = spec->type.bits, magnitude_bits = bits - scalar_is_float(spec->type);
+    g_assert(magnitude_bits <= 64);
     for (uint64_t row = 0, index = 0; spec->zero && row < rows; row++) {
         *step = is_matrix ? floor_modulo(-(int64_t)row, (int64_t)spec->steps) : (int64_t)row;
         for (uint64_t col = 0; col < cols; col++, index++) {
@@ -32,8 +33,10 @@ static bool are_residues(const struct generated *g, const struct sample *sample,
                          struct problem *problem) {
     const struct rotate_spec *spec = g->details;
     const struct generated_parameter *buffer = generated_parameter(g, position);
+    unsigned bits = spec->type.bits;
+    g_assert(bits <= 64);
     for (uint64_t index = 0; index < rotate_input_count(spec, position); index++)
-        if (bits_read(sample->buffers[position], index * spec->type.bits, spec->type.bits) >= spec->modulus)
+        if (bits_read(sample->buffers[position], index * bits, bits) >= spec->modulus)
             return problem_set(problem, VERDICT_INVALID,
                                "%s: element %" PRIu64 " is not below the modulus %" PRIu64, buffer->name,
                                index, spec->modulus);

@@ -50,8 +50,7 @@ static LLVMValueRef modulo(const struct emitter *e, LLVMValueRef value, uint64_t
 }
 
 static LLVMValueRef index_of(struct writer *w, dag_ref node) {
-    static const LLVMOpcode opcodes[] = {
-        [DAG_PLUS] = LLVMAdd, [DAG_TIMES] = LLVMMul, [DAG_HALVED] = LLVMAShr};
+    LLVMOpcode opcode = node->kind == DAG_PLUS ? LLVMAdd : node->kind == DAG_TIMES ? LLVMMul : LLVMAShr;
     if (node->kind == DAG_NUMBER)
         return emit_i64(w->e, node->number);
     if (node->kind == DAG_VARIABLE)
@@ -60,7 +59,7 @@ static LLVMValueRef index_of(struct writer *w, dag_ref node) {
         return look_up(w, node);
     LLVMValueRef a = index_of(w, node->in[0]);
     return node->kind == DAG_MODULO ? modulo(w->e, a, node->in[1]->number)
-                                    : emit_binary(w->e, opcodes[node->kind], a, index_of(w, node->in[1]));
+                                    : emit_binary(w->e, opcode, a, index_of(w, node->in[1]));
 }
 
 /* Of the sum of two slots. */
