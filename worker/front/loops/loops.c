@@ -90,7 +90,9 @@ static bool prepare_cpu(struct loops *loops, struct problem *problem) {
     nest_renew(nest);
     if (loops->plan != given && !check_own_schedule(nest, loops->plan->schedule, problem))
         return false;
-    mark(nest, loops->plan->probes);
+    /* Every candidate's, so that a seed's sizes do not depend on a timing. */
+    for (guint i = 0; i < plans->len; i++)
+        mark(nest, ((const struct plan *)plans->pdata[i])->probes);
     for (guint i = 0; i < loops->plan->trees->len; i++)
         print_tree(nest, loops->plan->trees->pdata[i], 0, code);
     cJSON_AddStringToObject(nest->g->info, "plan", loops->plan->name);

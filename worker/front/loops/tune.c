@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    ROUNDS = 3,
+    FEWEST_ROUNDS = 3,
+    MOST_ROUNDS = 9,
     USUAL_SIZE = 4096,
     USUAL_WORK = 1 << 22,
     MOST_WORK = 1 << 27,
@@ -133,20 +134,20 @@ static void report(const struct trial *t, const GPtrArray *plans, const double *
                               isfinite(times[i]) ? cJSON_CreateNumber(round(times[i])) : cJSON_CreateNull());
 }
 
-/* They take turns, so that a busy moment slows all alike. One that is far behind is stopped and not run
- * again. */
+/* They take turns, so that a busy moment slows all alike. One slow time may be an interruption, so a
+ * candidate drops out only when it is stopped for using far more processor time than the best. */
 static guint race(struct trial *t, struct loaded_code **codes, guint count, double *times) {
-    const double far_behind = 4, least_seconds = 0.05;
+    const double far_behind = 4, least_seconds = 0.05, short_run_ns = 2e6;
     guint best = 0;
     for (guint i = 0; i < count; i++)
         times[i] = INFINITY;
-    for (int round = 0; round < ROUNDS; round++)
+    for (int round = 0; round < (times[best] < short_run_ns ? MOST_ROUNDS : FEWEST_ROUNDS); round++)
         for (guint i = 0; i < count; i++) {
-            if (round && (isinf(times[i]) || times[i] > far_behind * times[best]))
+            if (round &&
+                (isinf(times[i]) || (round >= FEWEST_ROUNDS && times[i] > far_behind * short_run_ns)))
                 continue;
-            times[i] =
-                fmin(times[i], time_once(t, codes[i],
-                                         fmin(least_seconds + far_behind * times[best] / 1e9, MOST_SECONDS)));
+            double seconds = fmin(least_seconds + far_behind * times[best] / 1e9, MOST_SECONDS);
+            times[i] = fmin(times[i], time_once(t, codes[i], seconds));
             best = times[i] < times[best] ? i : best;
         }
     guint chosen = 0;
