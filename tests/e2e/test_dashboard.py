@@ -45,6 +45,7 @@ def test_every_example_in_ir_or_json_is_offered(scripted):
     examples = scripted.get("/v1/examples").json["examples"]
     offered = {example["name"].split(": ")[0] for example in examples}
     for path in (ROOT / "examples").rglob("*"):
-        if path.suffix == ".json" or (path.suffix == ".ll" and "@tgt(" in path.read_text()):
+        is_request = path.suffix == ".json" and "kind" not in json.loads(path.read_text())  # not a bare plan
+        if is_request or (path.suffix == ".ll" and "@tgt(" in path.read_text()):
             assert str(path.relative_to(ROOT / "examples")) in offered
     assert examples and not any("path" in json.loads(example["request"])["kernel"] for example in examples)
