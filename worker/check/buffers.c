@@ -291,14 +291,14 @@ bool interface_bound_sizes(struct interface *interface, struct problem *problem)
         const struct domain *domain = interface->domains[leaf];
         /* Bounded only by its type, or by the sort of `range` attribute that says it is positive. */
         open[leaf] = interface->sizes[leaf] && !domain->stated && !domain->is_signed &&
-                     mpz_get_ui(domain->last) >= (INT16_MAX - 1) / mpz_get_ui(domain->step);
+                     mpz_get_ui(domain->last) >= (INT16_MAX - 1) / domain_narrow_step(domain);
         interface->sizes_assumed |= open[leaf];
     }
     for (size_t i = 0; interface->sizes_assumed && i < G_N_ELEMENTS(assumed_ends); i++) {
         for (uint32_t leaf = 0; leaf < count; leaf++) {
             struct domain *domain = interface->domains[leaf];
             if (open[leaf]) {
-                uint64_t last = MAX(assumed_ends[i] / mpz_get_ui(domain->step), 4);
+                uint64_t last = MAX(assumed_ends[i] / domain_narrow_step(domain), 4);
                 mpz_set_ui(domain->last, MIN(last, mpz_get_ui(domain->last)));
                 domain->whole = false;
             }

@@ -303,9 +303,10 @@ enum zeros compare_zeros(const struct comparison *c, uint32_t input) {
                                     buffer < 0 ? signature->returns.leaves[index].type
                                                : signature->buffers[buffer].element};
             /* What the reference left as it found it says nothing about the tolerance. */
-            bool untouched = buffer >= 0 && expected_word(c, output, input, PLANE_DATA) ==
-                                                bits_read(batch_row(&c->inputs->batch, buffer, input),
-                                                          index * output.type.bits, output.type.bits);
+            bool untouched =
+                buffer >= 0 && expected_word(c, output, input, PLANE_DATA) ==
+                                   bits_read(batch_row(&c->inputs->batch, buffer, input),
+                                             index * output.type.bits, bits_in_word(output.type.bits, 0));
             enum zeros zeros = untouched ? ZEROS_BESIDE_THE_POINT : judge_zero(c, output, input);
             strongest = MAX(strongest, zeros);
         }

@@ -134,6 +134,10 @@ uint64_t domain_narrow_value(const struct domain *domain, uint64_t index) {
                    (narrow_low(domain) + index * mpz_get_ui(domain->step)) & low_bits(domain->type.bits));
 }
 
+uint64_t domain_narrow_step(const struct domain *domain) {
+    return mpz_get_ui(domain->step);
+}
+
 uint64_t domain_narrow_end(const struct domain *domain, bool greatest) {
     uint64_t last = mpz_get_ui(domain->last), end = domain_narrow_value(domain, greatest ? last : 0);
     uint64_t sign = domain->is_signed ? UINT64_C(1) << (domain->type.bits - 1) : 0;

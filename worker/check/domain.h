@@ -36,5 +36,6 @@ void domain_simplest(const struct domain *domain, mpz_t value);
 
 /* For types of up to 64 bits. */
 uint64_t domain_narrow_value(const struct domain *domain, uint64_t index);
+uint64_t domain_narrow_step(const struct domain *domain);
 uint64_t domain_narrow_end(const struct domain *domain, bool greatest); /* of integers */
 bool domain_narrow_contains(const struct domain *domain, uint64_t value);

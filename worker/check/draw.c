@@ -118,27 +118,38 @@ VECTORISED static void style_integers(const struct drawing *drawing, const struc
     const uint64_t kept = low_bits(width);
     switch (style) {
     case STYLE_EDGE:
-        EACH(integer_edge(r, width));
+        EACH (integer_edge(r, width))
+            ;
     case STYLE_HINT:
-        EACH(integer_hint(drawing, r));
+        EACH (integer_hint(drawing, r))
+            ;
     case STYLE_SMALL:
-        EACH(pick(r, 0, 17) - 8);
+        EACH (pick(r, 0, 17) - 8)
+            ;
     case STYLE_INDEX:
-        EACH(pick(r, 0, width));
+        EACH (pick(r, 0, width))
+            ;
     case STYLE_POSITIVE:
-        EACH(1 + (r >> (63 - pick(r, 0, MIN(width / 2, 12)))));
+        EACH (1 + (r >> (63 - pick(r, 0, MIN(width / 2, 12)))))
+            ;
     case STYLE_NEGATIVE:
-        EACH(~(r >> (63 - pick(r, 0, MIN(width / 2, 12)))));
+        EACH (~(r >> (63 - pick(r, 0, MIN(width / 2, 12)))))
+            ;
     case STYLE_MODERATE:
-        EACH(negate_if(r >> (63 - pick(r * 0x9d, 0, width)), r));
+        EACH (negate_if(r >> (63 - pick(r * 0x9d, 0, width)), r))
+            ;
     case STYLE_SPARSE:
-        EACH(integer_sparse(r));
+        EACH (integer_sparse(r))
+            ;
     case STYLE_PIECES:
-        EACH(integer_pieces(r, width));
+        EACH (integer_pieces(r, width))
+            ;
     case STYLE_SIZE:
-        EACH(integer_size(drawing, domain, r));
+        EACH (integer_size(drawing, domain, r))
+            ;
     default:
-        EACH(r);
+        EACH (r)
+            ;
     }
 }
 
@@ -202,27 +213,37 @@ VECTORISED static void style_floats(const struct drawing *drawing, const struct 
     const uint64_t kept = low_bits(format.bits), spread = format.max_exponent < 16 ? 3 : 8;
     switch (style) {
     case STYLE_EDGE:
-        EACH(float_edge(&format, r));
+        EACH (float_edge(&format, r))
+            ;
     case STYLE_HINT:
-        EACH(float_hint(drawing, &format, r));
+        EACH (float_hint(drawing, &format, r))
+            ;
     case STYLE_SMALL:
-        EACH(float_from_double(&format, (double)((int)pick(r, 0, 17) - 8)));
+        EACH (float_from_double(&format, (double)((int)pick(r, 0, 17) - 8)))
+            ;
     case STYLE_INDEX:
-        EACH(float_from_double(&format, (double)(int64_t)(r >> 11) * 0x1p-53));
+        EACH (float_from_double(&format, (double)(int64_t)(r >> 11) * 0x1p-53))
+            ;
     case STYLE_POSITIVE:
-        EACH(float_moderate(&format, r, 2));
+        EACH (float_moderate(&format, r, 2))
+            ;
     case STYLE_NEGATIVE:
-        EACH(float_moderate(&format, r, 2) | format.sign);
+        EACH (float_moderate(&format, r, 2) | format.sign)
+            ;
     case STYLE_MODERATE:
-        EACH(float_moderate(&format, r, spread) | (format.sign & -(r >> 63)));
+        EACH (float_moderate(&format, r, spread) | (format.sign & -(r >> 63)))
+            ;
     case STYLE_SPARSE:
-        EACH(float_moderate(&format, r & (integer_sparse(r) | ~format.mantissa),
-                            MIN(format.precision + 2, format.max_exponent)) |
-             (format.sign & -(r >> 63)));
+        EACH (float_moderate(&format, r & (integer_sparse(r) | ~format.mantissa),
+                             MIN(format.precision + 2, format.max_exponent)) |
+              (format.sign & -(r >> 63)))
+            ;
     case STYLE_PIECES:
-        EACH(float_near_whole(&format, r));
+        EACH (float_near_whole(&format, r))
+            ;
     default:
-        EACH(r);
+        EACH (r)
+            ;
     }
 }
 
@@ -288,7 +309,9 @@ static void draw_wide_uniform(struct drawing *drawing, uint32_t bits, mpz_t out)
 
 void draw_wide(struct drawing *drawing, const struct domain *domain, enum style style, mpz_t out) {
     const uint32_t bits = domain->type.bits, words = scalar_words(domain->type);
-    const struct domain word = {{SCALAR_INT, 64}, .whole = true};
+    mp_limb_t one = 1, most = UINT64_MAX;
+    const struct domain word = {
+        {SCALAR_INT, 64}, .whole = true, .step = MPZ_ROINIT_N(&one, 1), .last = MPZ_ROINIT_N(&most, 1)};
     uint64_t r = draw_bits(drawing), narrow = 0;
     style = style == STYLE_MIXED ? draw_below(drawing, STYLE_MIXED) : style;
     draw_any(drawing, &word, style, &narrow, 1);

@@ -102,7 +102,7 @@ bool enumerate(struct generator *generator, struct inputs *inputs, uint32_t most
     const struct interface *interface = generator->interface;
     struct batch *batch = &inputs->batch;
     g_autofree uint64_t *radices = list_radices(generator);
-    uint64_t numbers[BATCH_MOST_INPUTS], largest = 0;
+    uint64_t numbers[BATCH_MOST_INPUTS] = {0}, largest = 0;
     bool has_buffers = interface->signature.buffer_count;
     batch->variant = generator->batches++;
     for (batch->count = 0; !generator->enumerated && batch->count < MIN(most, batch->capacity);

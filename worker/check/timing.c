@@ -41,7 +41,7 @@ static uint64_t nearest_member(const struct domain *domain, uint64_t wanted) {
         int64_t low = mpz_get_si(domain->low);
         return low > (int64_t)wanted
                    ? best
-                   : domain_narrow_value(domain, MIN((wanted - low) / mpz_get_ui(domain->step), last));
+                   : domain_narrow_value(domain, MIN((wanted - low) / domain_narrow_step(domain), last));
     }
     for (uint64_t i = 1; i <= last; i++) {
         uint64_t value = domain_narrow_value(domain, i);

@@ -228,7 +228,7 @@ void encode_nan_choice(struct encoder *e, const struct step *step) {
     const struct float_format *format = float_format_of(call->result);
     struct symbol exact = encoder_input(e, step, 0), signalling = s_number(0, 1),
                   open = s_is_nan(format, exact);
-    for (int i = 0; i < call->function->arity && !call->function->quiets; i++) {
+    for (int i = 0; i < MIN(call->function->arity, 3) && !call->function->quiets; i++) {
         struct symbol operand = encoder_input(e, step, 1 + i);
         signalling =
             s_or(signalling, s_and(s_is_nan(call->formats[i], operand),
