@@ -40,7 +40,7 @@ static LLVMValueRef combine(const struct emitter *e, enum isl_ast_expr_op_type t
     static const struct {
         LLVMValueRef (*build)(LLVMBuilderRef, LLVMValueRef, LLVMValueRef, const char *);
         const char *intrinsic;
-        LLVMIntPredicate predicate;
+        unsigned predicate;
     } ways[] = {
         [isl_ast_expr_op_and] = {.build = LLVMBuildAnd},
         [isl_ast_expr_op_and_then] = {.build = LLVMBuildAnd},
