@@ -105,7 +105,7 @@ static uint64_t integer_size(const struct drawing *drawing, const struct domain 
     return domain_narrow_value(domain, kind == 15 && r >> 6 & 1 ? last : index);
 }
 
-#define EACH(expression)                 \
+#define MAP_ALL(expression)              \
     for (size_t i = 0; i < count; i++) { \
         uint64_t r = values[i];          \
         values[i] = (expression) & kept; \
@@ -118,38 +118,27 @@ VECTORISED static void style_integers(const struct drawing *drawing, const struc
     const uint64_t kept = low_bits(width);
     switch (style) {
     case STYLE_EDGE:
-        EACH (integer_edge(r, width))
-            ;
+        MAP_ALL(integer_edge(r, width));
     case STYLE_HINT:
-        EACH (integer_hint(drawing, r))
-            ;
+        MAP_ALL(integer_hint(drawing, r));
     case STYLE_SMALL:
-        EACH (pick(r, 0, 17) - 8)
-            ;
+        MAP_ALL(pick(r, 0, 17) - 8);
     case STYLE_INDEX:
-        EACH (pick(r, 0, width))
-            ;
+        MAP_ALL(pick(r, 0, width));
     case STYLE_POSITIVE:
-        EACH (1 + (r >> (63 - pick(r, 0, MIN(width / 2, 12)))))
-            ;
+        MAP_ALL(1 + (r >> (63 - pick(r, 0, MIN(width / 2, 12)))));
     case STYLE_NEGATIVE:
-        EACH (~(r >> (63 - pick(r, 0, MIN(width / 2, 12)))))
-            ;
+        MAP_ALL(~(r >> (63 - pick(r, 0, MIN(width / 2, 12)))));
     case STYLE_MODERATE:
-        EACH (negate_if(r >> (63 - pick(r * 0x9d, 0, width)), r))
-            ;
+        MAP_ALL(negate_if(r >> (63 - pick(r * 0x9d, 0, width)), r));
     case STYLE_SPARSE:
-        EACH (integer_sparse(r))
-            ;
+        MAP_ALL(integer_sparse(r));
     case STYLE_PIECES:
-        EACH (integer_pieces(r, width))
-            ;
+        MAP_ALL(integer_pieces(r, width));
     case STYLE_SIZE:
-        EACH (integer_size(drawing, domain, r))
-            ;
+        MAP_ALL(integer_size(drawing, domain, r));
     default:
-        EACH (r)
-            ;
+        MAP_ALL(r);
     }
 }
 
@@ -213,37 +202,27 @@ VECTORISED static void style_floats(const struct drawing *drawing, const struct 
     const uint64_t kept = low_bits(format.bits), spread = format.max_exponent < 16 ? 3 : 8;
     switch (style) {
     case STYLE_EDGE:
-        EACH (float_edge(&format, r))
-            ;
+        MAP_ALL(float_edge(&format, r));
     case STYLE_HINT:
-        EACH (float_hint(drawing, &format, r))
-            ;
+        MAP_ALL(float_hint(drawing, &format, r));
     case STYLE_SMALL:
-        EACH (float_from_double(&format, (double)((int)pick(r, 0, 17) - 8)))
-            ;
+        MAP_ALL(float_from_double(&format, (double)((int)pick(r, 0, 17) - 8)));
     case STYLE_INDEX:
-        EACH (float_from_double(&format, (double)(int64_t)(r >> 11) * 0x1p-53))
-            ;
+        MAP_ALL(float_from_double(&format, (double)(int64_t)(r >> 11) * 0x1p-53));
     case STYLE_POSITIVE:
-        EACH (float_moderate(&format, r, 2))
-            ;
+        MAP_ALL(float_moderate(&format, r, 2));
     case STYLE_NEGATIVE:
-        EACH (float_moderate(&format, r, 2) | format.sign)
-            ;
+        MAP_ALL(float_moderate(&format, r, 2) | format.sign);
     case STYLE_MODERATE:
-        EACH (float_moderate(&format, r, spread) | (format.sign & -(r >> 63)))
-            ;
+        MAP_ALL(float_moderate(&format, r, spread) | (format.sign & -(r >> 63)));
     case STYLE_SPARSE:
-        EACH (float_moderate(&format, r & (integer_sparse(r) | ~format.mantissa),
-                             MIN(format.precision + 2, format.max_exponent)) |
-              (format.sign & -(r >> 63)))
-            ;
+        MAP_ALL(float_moderate(&format, r & (integer_sparse(r) | ~format.mantissa),
+                               MIN(format.precision + 2, format.max_exponent)) |
+                (format.sign & -(r >> 63)));
     case STYLE_PIECES:
-        EACH (float_near_whole(&format, r))
-            ;
+        MAP_ALL(float_near_whole(&format, r));
     default:
-        EACH (r)
-            ;
+        MAP_ALL(r);
     }
 }
 
