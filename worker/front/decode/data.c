@@ -35,15 +35,16 @@ static struct field_place place_of(const struct decode_op *source, uint64_t inde
 static uint64_t access_field(struct field_place place, const uint8_t *packed, uint8_t *writable,
                              uint64_t replacement) {
     uint64_t value = 0;
-    for (unsigned done = 0; done < MIN(place.width, 64); place.shift = 0, place.at += DECODE_BLOCK / 8) {
+    for (unsigned done = 0; done < place.width; place.shift = 0, place.at += DECODE_BLOCK / 8) {
         unsigned width = MIN(place.width - done, place.bits - place.shift);
         uint64_t word = 0, mask = low_bits(width) << place.shift;
         memcpy(&word, packed + place.at, place.bits / 8);
         if (writable) {
-            word = (word & ~mask) | (replacement >> done << place.shift & mask);
+            word = (word & ~mask) | (replacement << place.shift & mask);
+            replacement >>= width % 64;
             memcpy(writable + place.at, &word, place.bits / 8);
         }
-        value |= (word & mask) >> place.shift << done;
+        value |= (word & mask) >> place.shift << done % 64;
         done += width;
     }
     return value;

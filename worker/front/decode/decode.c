@@ -12,7 +12,6 @@ enum {
     MOST_MARKED_VALUES = 1 << 16,
     SIZES_APART = 43,
     MOST_UNROLLED_OPS = 6,
-    INTERPRETED_PIECES = 4, /* for each team, once the GPU is full */
     CPU_VECTOR_BITS = 512,
     GPU_VECTOR_BITS = 128,
     MOST_ROLLED_LANES = 32, /* a dictionary takes a load for each */
@@ -39,12 +38,9 @@ static bool launch(const struct generated *g, const uint64_t *scalars, struct la
     uint64_t n = scalars[PARAMETER_N], piece = (uint64_t)state->tiling.blocks * DECODE_BLOCK;
     uint64_t trips =
         state->image.words[HEADER_BY_BLOCKS] ? (n + piece - 1) / piece * state->rule.thread_limit : n;
-    uint64_t enough = MIN(trips, 2 * grid_full_trips(&state->rule));
-    /* Every team decodes the tables for itself, and in the dynamic kernel also reads the plan. */
+    /* Every team decodes the tables for itself. */
     if (state->image.scratch_words)
-        trips = enough;
-    else if (((const struct decode_spec *)g->details)->dynamic)
-        trips = MAX(enough, trips / INTERPRETED_PIECES);
+        trips = MIN(trips, 2 * grid_full_trips(&state->rule));
     bool planned = grid_launch(&state->rule, MAX(trips, 1), shape, problem);
     shape->shared_bytes = state->image.scratch_words * sizeof(uint64_t);
     return planned;
