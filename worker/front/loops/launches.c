@@ -207,7 +207,7 @@ static LLVMValueRef write_launch_count(struct writer *w, const struct section *s
 
 /* `place` counts through the values of all axes, the last one fastest. */
 static void bind_axes(struct writer *w, const struct section *section, LLVMValueRef place) {
-    g_assert(section->axis_count <= MOST_GRID_LOOPS);
+    g_assert(section->axis_count >= 0 && section->axis_count <= MOST_GRID_LOOPS);
     for (int i = section->axis_count - 1; i >= 0; i--) {
         const struct axis *axis = &section->axes[i];
         LLVMValueRef own = place;
