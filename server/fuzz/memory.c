@@ -78,6 +78,10 @@ static void write_load_or_store(struct writer *w, const char *region, bool store
     if (type.bits * type.lanes % 8 || (type.bits == 1 && !w->on_cpu) ||
         type.bits * type.lanes > REGION_BYTES / 2 * 8)
         type = integer_type(8U << below(w, 4), 1);
+    /* Known fault: amdgpu-select-of-loaded-pair. */
+    if (!w->on_cpu && !stores && *region == '@' && type.kind == SCALAR_INT && type.bits == 16 &&
+        type.lanes == 2)
+        type = integer_type(32, 1);
     uint32_t align = 1U << below(w, 5);
     const char *place = any_place(w, region, align), *name = type_text(w, type);
     const char *value = stores ? without_nan(w, type, variable(w, type)) : any_constant(w, type);

@@ -239,6 +239,7 @@ static struct value follow_any(struct writer *w, const struct recipe *recipes, s
     g_assert(chosen);
     struct type other = any_element(w, false);
     x.other = integer_type(MIN(other.bits, convertible_bits(type)), type.lanes);
+    x.other.bits -= !can_be_extended(w, x.other);
     x.temporary = arena_printf(w->arena, "%s.", new_name(w, "%t"));
     g_autoptr(GString) text = g_string_new(NULL);
     expand(w, &x, chosen->text, text);

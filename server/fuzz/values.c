@@ -29,6 +29,12 @@ bool can_be_passed(const struct writer *w, struct type type) {
     return type.lanes == 1 || type.bits <= 32 || type.bits == 64;
 }
 
+/* Known fault: amdgpu-extend-three-lanes. It needs 3 lanes of 3, 6, 12... bits, or 5 of 5, 10... */
+bool can_be_extended(const struct writer *w, struct type type) {
+    uint32_t factor = type.bits / type.lanes;
+    return w->on_cpu || !(type.lanes & (type.lanes - 1)) || type.bits % type.lanes || factor & (factor - 1);
+}
+
 void choose_palette(struct writer *w) {
     static const uint32_t counts[] = {2, 2, 2, 3, 4, 4, 4, 5, 8, 8, 16};
     uint32_t lanes = one_in(w, 2) ? 1 : PICK(w, counts);
@@ -209,7 +215,8 @@ static struct value change_lanes(struct writer *w, struct value from, uint32_t l
     if (type.lanes == lanes)
         return from;
     /* With AVX-512, the back end cannot cast a half's bits to lanes of one bit. */
-    if (total % lanes == 0 && total / lanes <= 64 && one_in(w, 2) && (total != 16 || lanes != 16))
+    if (total % lanes == 0 && total / lanes <= 64 && one_in(w, 2) && (total != 16 || lanes != 16) &&
+        can_be_extended(w, integer_type(total / lanes, lanes)))
         return cast(w, "bitcast", as_integer(w, from), integer_type(total / lanes, lanes));
     if (lanes == 1 && (type.kind != SCALAR_INT || one_in(w, 3)))
         text = write_value(w, "extractelement %s %s, i32 %u", name, text, below(w, type.lanes));
@@ -228,7 +235,8 @@ static struct value change_lanes(struct writer *w, struct value from, uint32_t l
 }
 
 const char *convert(struct writer *w, struct value value, struct type type) {
-    if (value.type.lanes < type.lanes && value.type.bits > type.bits)
+    if ((value.type.lanes < type.lanes && value.type.bits > type.bits) ||
+        !can_be_extended(w, with_lanes(value.type, type.lanes)))
         value = change_element(w, value, with_lanes(type, value.type.lanes));
     return change_element(w, change_lanes(w, value, type.lanes), type).text;
 }

@@ -69,6 +69,7 @@ static inline bool one_in(struct writer *w, uint32_t count) {
 /* values.c */
 void choose_palette(struct writer *w);
 bool can_be_passed(const struct writer *w, struct type type);
+bool can_be_extended(const struct writer *w, struct type type);
 struct type any_type(struct writer *w);
 struct type any_element(struct writer *w, bool is_float);
 const char *type_text(struct writer *w, struct type type);

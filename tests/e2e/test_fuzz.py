@@ -64,9 +64,12 @@ def test_refusals(assay, tmp_path, words, complaint):
 @pytest.mark.parametrize(
     "path", sorted((ROOT / "tests/llvm-faults").glob("*.ll")), ids=lambda path: path.stem
 )
-def test_known_faults_are_found(service, llvm_version, path):
+def test_known_faults_are_found(service, start_service, llvm_version, path):
     source = path.read_text()
     version, target, passes = re.match(r"; LLVM (\d+) on (\S+)(?: with )?(.*)", source).groups()
+    verdict = re.search(r"the verdict is `(\w+)`", source)
+    if "compile_seconds" in source:
+        service = start_service("--workers", "1", "--limit", "compile_seconds=2")
     request = {
         "kernel": {"kind": "llvm", "source": source},
         "targets": [target],
@@ -76,4 +79,10 @@ def test_known_faults_are_found(service, llvm_version, path):
     result = service.check(request)["results"][0]
     if int(version) != llvm_version or (result["verdict"] == "unsupported" and target == "cpu:znver4"):
         pytest.skip(f"it needs LLVM {version} and {target}")
-    assert (result["verdict"], result.get("stage")) == ("fail", "optimizer" if passes else "codegen"), result
+    if verdict:
+        assert result["verdict"] == verdict[1] and re.search(
+            "cannot compile|generating code", result["message"]
+        )
+    else:
+        stage = "optimizer" if path.stem.startswith("optimizer") else "codegen"
+        assert (result["verdict"], result.get("stage")) == ("fail", stage), result
