@@ -11,7 +11,7 @@
      (UINT64_C(1) << (precision - 1)) - 1,                           \
      UINT64_C(1) << (precision - 2)}
 
-const struct float_format float_formats[SCALAR_DOUBLE + 1] = {
+const struct float_format float_formats[SCALAR_POINTER + 1] = {
     [SCALAR_HALF] = FORMAT(16, 11),
     [SCALAR_BFLOAT] = FORMAT(16, 8),
     [SCALAR_FLOAT] = FORMAT(32, 24),

@@ -10,7 +10,7 @@ struct float_format {
     uint64_t sign, exponent, mantissa, quiet; /* masks; the quiet bit is the mantissa's highest */
 };
 
-extern const struct float_format float_formats[SCALAR_DOUBLE + 1];
+extern const struct float_format float_formats[SCALAR_POINTER + 1];
 
 static inline const struct float_format *float_format_of(struct scalar_type type) {
     return &float_formats[type.kind];

@@ -25,7 +25,8 @@ def pair(signature, reference, kernel, prelude="", **fields):
 def loop(body, carried="i32", result="ret i32 %s"):
     """Runs `body` for %i from 0 below %n. It reads the running value %s and defines the next, %t."""
     return (
-        f"e:; br label %h; h:; %i = phi i32 [0, %e], [%j, %b]; %s = phi {carried} [zeroinitializer, %e], [%t, %b]"
+        f"e:; br label %h; h:; %i = phi i32 [0, %e], [%j, %b]"
+        f"; %s = phi {carried} [zeroinitializer, %e], [%t, %b]"
         f"; %c = icmp ult i32 %i, %n; br i1 %c, label %b, label %x; b:; {body}; %j = add i32 %i, 1"
         f"; br label %h; x:; {result}"
     )

@@ -86,7 +86,7 @@ char *print_number(int value, char *out) {
     while ((size /= 10) > BUG(0, 1));
     if (value < 0)
         *--at = '-';
-    return strcpy(out, at);
+    return strcpy(out, at); // NOLINT(clang-analyzer-security.insecureAPI.strcpy): the call under test
 }
 
 // in in i8 3*n, out out i8 4*n, n 0..30
@@ -283,7 +283,7 @@ done:
 // to out i16 n, from in i16 n, n 1..50
 void duff(short *to, const short *from, int n) {
     int rounds = (n + BUG(3, 4)) / 4;
-    switch (n % 4) {
+    switch (n % 4) { // NOLINT(bugprone-switch-missing-default-case): Duff's device
     case 0:
         do {
             *to++ = *from++;

@@ -164,7 +164,7 @@ static term add_primitive(struct builder *b, struct node node) {
         all_constant &= constant_node(b, node.inputs[i]) != NULL;
     if (all_constant)
         return fold(b, &node);
-    if (node.op->constant_loop && node.inputs[0].width <= 64 &&
+    if (node.input_count == 2 && node.op->constant_loop && node.inputs[0].width <= 64 &&
         t_is_constant(b, node.inputs[1], &node.constant)) {
         node.has_constant = true;
         node.input_count = 1;

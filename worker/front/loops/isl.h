@@ -18,11 +18,12 @@
 #include <isl/val.h>
 #include <stdbool.h>
 
-#define ISL_TYPES(X)                                                                                         \
-    X(aff)                                                                                                   \
-    X(ast_build)                                                                                             \
-    X(ast_expr) X(ast_node) X(ast_node_list) X(id) X(map) X(map_list) X(multi_aff) X(pw_aff) X(pw_multi_aff) \
-        X(point) X(schedule) X(schedule_node) X(set) X(set_list) X(space) X(union_map) X(union_set) X(val)
+// clang-format off
+#define ISL_TYPES(X) \
+    X(aff) X(ast_build) X(ast_expr) X(ast_node) X(ast_node_list) X(id) X(map) X(map_list) X(multi_aff) \
+    X(pw_aff) X(pw_multi_aff) X(point) X(schedule) X(schedule_node) X(set) X(set_list) X(space) \
+    X(union_map) X(union_set) X(val)
+// clang-format on
 
 #define X(type)                                                                      \
     G_DEFINE_AUTOPTR_CLEANUP_FUNC(isl_##type, isl_##type##_free)                     \

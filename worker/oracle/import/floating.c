@@ -186,7 +186,8 @@ struct scalar lane_fcmp(struct importer *im, const struct site *site, const stru
 
 static struct scalar in_classes(struct importer *im, struct scalar x, struct scalar_type type,
                                 unsigned classes) {
-    return call_float_function(im, &(struct site){.types = {type}}, ".in_classes", bit_type, classes, &x);
+    return call_float_function(im, &(struct site){.types = {type}}, ".in_classes", bit_type, classes,
+                               (struct scalar[3]){x});
 }
 
 term may_be_in_classes(struct importer *im, struct scalar x, struct scalar_type type, unsigned classes) {
@@ -263,7 +264,7 @@ struct scalar lane_to_integer(struct importer *im, const struct site *site, cons
 /* lround and its kin: a value that does not fit gives any integer, but not poison. */
 struct scalar lane_round_to_integer(struct importer *im, const struct site *site, const struct scalar *x) {
     struct scalar rounded = call_float_function(im, site, site->name, site->types[0], 0, x);
-    struct scalar fits, result = to_integer(im, site, true, &rounded, &fits);
+    struct scalar fits, result = to_integer(im, site, true, (struct scalar[3]){rounded}, &fits);
     return scalar_leave_open(
         im, result, smear(im, t_or(&im->b, t_not(&im->b, fits.bits), fits.unknown), site->result.bits));
 }
