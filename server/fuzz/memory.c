@@ -72,15 +72,19 @@ static void write_move(struct writer *w, const char *region) {
     write_line(w, "call void @llvm.memmove(ptr %s, ptr %s, i32 %s, i1 false)", to, from, length);
 }
 
+/* Known faults: amdgpu-select-of-loaded-pair, amdgpu-load-of-five-halves. */
+static bool meets_fault_when_loaded(const char *region, struct type type) {
+    return (*region == '@' && type.kind == SCALAR_INT && type.bits == 16 && type.lanes == 2) ||
+           (type.kind == SCALAR_HALF && type.lanes == 5);
+}
+
 static void write_load_or_store(struct writer *w, const char *region, bool stores) {
     struct type type = any_type(w);
     /* Bits past the end of a value would be left unspecified, and a GPU cannot store lanes of one bit. */
     if (type.bits * type.lanes % 8 || (type.bits == 1 && !w->on_cpu) ||
         type.bits * type.lanes > REGION_BYTES / 2 * 8)
         type = integer_type(8U << below(w, 4), 1);
-    /* Known fault: amdgpu-select-of-loaded-pair. */
-    if (!w->on_cpu && !stores && *region == '@' && type.kind == SCALAR_INT && type.bits == 16 &&
-        type.lanes == 2)
+    if (!w->on_cpu && !stores && meets_fault_when_loaded(region, type))
         type = integer_type(32, 1);
     uint32_t align = 1U << below(w, 5);
     const char *place = any_place(w, region, align), *name = type_text(w, type);
