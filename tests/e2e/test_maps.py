@@ -99,8 +99,8 @@ def test_numbers_take_the_type_of_their_neighbours(service):
 def test_a_poison_element_is_free_and_its_neighbours_are_not(service):
     shift = kind({"a": "i4", "b": "i4"}, ["shl", "a", "b"])
     case = {"args": {"a": [1, 1], "b": [9, 2]}}
-    passing(service, shift, targets=EVERYWHERE, cases=[{**case, "expect": {"out": [5, 4]}}], trials=64)
-    assert results(service, shift, cases=[{**case, "expect": {"out": [5, 5]}}])[0]["verdict"] == "fail"
+    passing(service, shift, targets=EVERYWHERE, cases=[{**case, "expect": {"out": ["poison", 4]}}], trials=64)
+    assert results(service, shift, cases=[{**case, "expect": {"out": ["poison", 5]}}])[0]["verdict"] == "fail"
 
 
 @pytest.mark.parametrize(

@@ -296,10 +296,11 @@ bool generate_random(struct generator *generator, struct inputs *inputs, uint32_
         generate_scalars(generator, inputs, STYLE_COUNT, STYLE_COUNT);
         return true;
     }
-    /* Marked sizes follow the first round, in which most faults show on smaller inputs. */
+    /* Marked sizes follow the first round, in which most faults show on smaller inputs. Each is tried
+     * once, so on floats among which a lost term cannot hide. */
     if (ahead->batch.count && generator->handed_out == ahead->batch.count &&
         kinds_next_marks(generator, inputs, most))
-        return generate_buffers(generator, inputs, STYLE_COUNT, STYLE_COUNT, problem);
+        return generate_buffers(generator, inputs, STYLE_COUNT, STYLE_POSITIVE, problem);
     if (generator->handed_out == ahead->batch.count) {
         bool is_first = !ahead->batch.count;
         ahead->batch.count = MIN(most, ahead->batch.capacity);
