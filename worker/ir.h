@@ -1,6 +1,8 @@
 /* Walking LLVM's objects. */
 #pragma once
 
+#include <llvm-c/BitReader.h>
+#include <llvm-c/BitWriter.h>
 #include <llvm-c/Core.h>
 #include <string.h>
 
@@ -43,5 +45,18 @@ static inline LLVMValueRef ir_switch_case(LLVMValueRef terminator, unsigned succ
     return LLVMGetSwitchCaseValue(terminator, successor);
 #else
     return LLVMGetOperand(terminator, 2 * successor);
+#endif
+}
+
+static inline LLVMModuleRef ir_copy_module(LLVMModuleRef module) {
+#if ASSAY_LLVM >= 22
+    return LLVMCloneModule(module);
+#else
+    /* LLVM 19's clone leaves a global's block addresses pointing into the original. */
+    LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(module);
+    LLVMModuleRef copy = NULL;
+    LLVMParseBitcodeInContext2(LLVMGetModuleContext(module), bitcode, &copy);
+    LLVMDisposeMemoryBuffer(bitcode);
+    return copy;
 #endif
 }

@@ -21,7 +21,7 @@ static bool is_stocked(const struct job *job, LLVMModuleRef module) {
 static bool plan_entry(const struct target *target, const struct signature *signature,
                        struct stocked *stocked) {
     struct problem problem;
-    LLVMModuleRef copy = LLVMCloneModule(LLVMGetGlobalParent(stocked->optimized));
+    LLVMModuleRef copy = ir_copy_module(LLVMGetGlobalParent(stocked->optimized));
     bool planned = target->family->add_entry(target, LLVMGetNamedFunction(copy, ir_name(stocked->optimized)),
                                              signature, &stocked->object, &problem);
     LLVMDisposeModule(copy);

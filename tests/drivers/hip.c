@@ -156,7 +156,7 @@ int hipMemcpyDtoH(void *to, uint64_t from, size_t bytes) {
 int hipModuleLaunchKernel(const struct function *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                           unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                           void *stream, void **parameters, void **extra) {
-    REQUIRE(!stream && !parameters && !hanging);
+    REQUIRE(!stream && !parameters && !hanging && grid_x && grid_y && grid_z);
     REQUIRE(extra ? extra[0] == (void *)1 && extra[2] == (void *)2 && extra[4] == (void *)3
                   : !function->kernel->explicit_count);
     struct emulator_launch launch = {function->kernel,

@@ -183,6 +183,15 @@ def test_a_kernel_with_shared_memory_and_a_barrier(gpu):
     assert result["timing"]["median_ns"] > 0
 
 
+def test_an_empty_grid_launches_nothing(gpu):
+    kernel = f"define {gpu.make.convention} void @one(ptr addrspace(1) %p, i32 %n) {{\n"
+    kernel += "store i32 1, ptr addrspace(1) %p\n ret void }"
+    args = {"p": buffer("i32", 1, "inout"), "n": {"range": [0, 1]}}
+    case = {"args": {"p": [7], "n": 0}, "expect": {"p": [7]}}
+    request = {"kernel": {"kind": "llvm", "source": kernel}, "args": args, "cases": [case], "timing": False}
+    gpu.passes({**request, "launch": {"grid": ["n"], "block": [1]}, "trials": 16})
+
+
 def test_timing_counts_the_kernel_and_states_the_overhead(hip):
     """The stand-in's clock gives a launch 5,000 ns, an instruction 1 ns, and filling a byte 1 ns."""
     body = loop("%m = mul i32 %s, %s; %t = add i32 %m, %i")

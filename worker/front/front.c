@@ -46,7 +46,7 @@ static bool lower(const struct target *target, struct subject *subject, struct p
             !target_adopt(target, subject->kernel, problem))
             return false;
     } else if (target->job->request->lower_subbyte) {
-        subject->kernel = LLVMGetNamedFunction(LLVMCloneModule(LLVMGetGlobalParent(subject->submitted)),
+        subject->kernel = LLVMGetNamedFunction(ir_copy_module(LLVMGetGlobalParent(subject->submitted)),
                                                ir_name(subject->submitted));
         target_isolate(subject->kernel);
     } else {

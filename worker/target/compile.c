@@ -106,7 +106,7 @@ bool target_optimize(const struct target *target, LLVMModuleRef module, const ch
 
 LLVMValueRef target_optimize_copy(const struct target *target, LLVMValueRef function, const char *passes,
                                   struct problem *problem) {
-    LLVMModuleRef module = arena_adopt(target->job->arena, LLVMCloneModule(LLVMGetGlobalParent(function)),
+    LLVMModuleRef module = arena_adopt(target->job->arena, ir_copy_module(LLVMGetGlobalParent(function)),
                                        (GDestroyNotify)LLVMDisposeModule);
     target_isolate(LLVMGetNamedFunction(module, ir_name(function)));
     if (!target_optimize(target, module, passes, problem))
@@ -177,7 +177,7 @@ static bool generate(const struct target *target, LLVMModuleRef module, LLVMCode
 /* Without a signature: assembly, and no entry point. */
 static bool emit(const struct target *target, LLVMValueRef kernel, const struct signature *signature,
                  struct object *object, struct problem *problem) {
-    LLVMModuleRef module = LLVMCloneModule(LLVMGetGlobalParent(kernel));
+    LLVMModuleRef module = ir_copy_module(LLVMGetGlobalParent(kernel));
     *object = (struct object){0};
     kernel = LLVMGetNamedFunction(module, ir_name(kernel));
     LLVMSetLinkage(kernel, LLVMExternalLinkage);

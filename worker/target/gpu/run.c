@@ -132,6 +132,9 @@ static struct suspects suspects_of(const struct pool *pool, const struct gpu_rep
 static bool launch_and_repeat(const struct pool *pool, const struct gpu_launch *launch,
                               struct gpu_report *report, struct problem *problem) {
     *report = (struct gpu_report){0};
+    /* Drivers refuse an empty grid. */
+    if (!launch->shape.grid[0] || !launch->shape.grid[1] || !launch->shape.grid[2])
+        return true;
     for (uint32_t i = 0; i <= launch->shape.repeats && !report->ending; i++) {
         struct gpu_report last = {0};
         if (!pool->device->launch(pool->module, launch, &last, problem))
