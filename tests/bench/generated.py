@@ -48,4 +48,4 @@ def buffer_loop(seed):
 
 
 def request(source, **fields):
-    return {"kernel": {"kind": "llvm", "source": source}, "timing": False, **fields}
+    return {"kernel": {"kind": "llvm", "source": source}, "timing": False, "prove": False, **fields}

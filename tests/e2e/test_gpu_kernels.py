@@ -361,7 +361,9 @@ INTRINSICS = [
 
 
 @pytest.mark.parametrize("body", INTRINSICS)
-def test_the_oracle_and_the_emulator_agree_on_intrinsics(check, body):
+def test_the_oracle_and_the_emulator_agree_on_intrinsics(check, llvm, body):
+    if llvm == 19 and "is.private" in body:
+        pytest.skip("its back end casts this private pointer to a flat one with the shared aperture")
     request = alone(
         "amdgpu_kernel void @(ptr %x)",
         "%i = call i32 @llvm.amdgcn.workitem.id.x(); %p = getelementptr i32, ptr %x, i32 %i"

@@ -246,7 +246,9 @@ def test_only_the_unrolled_form_has_constant_shifts(service):
         matmul(2, 3, 5, type="f64"),
     ],
 )
-def test_floats_pass_under_the_regrouping_bound(service, kernel):
+def test_floats_pass_under_the_regrouping_bound(service, llvm, kernel):
+    if llvm == 19 and kernel.get("op") == "min":
+        pytest.skip("with AVX-512 its back end gets llvm.minimum.v8f16(-0, NaN) wrong")
     for result in passing(service, kernel, targets=EVERYWHERE, trials=300):
         assert result["bound"] == "exact" if kernel.get("op") == "min" else "regrouping" in result["bound"]
 
