@@ -56,9 +56,3 @@ def oracle(build):
     """The oracle without the service around it."""
     with contextlib.closing(Oracle(build)) as started:
         yield started
-
-
-@pytest.fixture(scope="session")
-def llvm_version(service):
-    """The major version that the worker was built with."""
-    return int(service.check({"kernel": {"kind": "llvm", "source": ""}})["llvm"].split(".")[0])

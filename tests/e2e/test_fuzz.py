@@ -18,8 +18,8 @@ def assay(build, tmp_path):
 @pytest.mark.parametrize(
     "target, kernels", [("cpu:x86-64", 150), ("amdgpu:gfx942", 60), ("amdgpu:gfx1100", 60)]
 )
-def test_random_kernels_pass(assay, tmp_path, llvm_version, target, kernels):
-    if llvm_version != 22:
+def test_random_kernels_pass(assay, tmp_path, llvm, target, kernels):
+    if llvm != 22:
         pytest.skip("these seeds are known to meet no fault of LLVM 22")
     run = assay("fuzz", "--target", target, "--kernels", str(kernels), "--seed", "1")
     assert (run.returncode, run.stdout) == (0, f"{kernels} kernels on {target} from seed 1: {kernels} pass\n")
@@ -64,7 +64,7 @@ def test_refusals(assay, tmp_path, words, complaint):
 @pytest.mark.parametrize(
     "path", sorted((ROOT / "tests/llvm-faults").glob("*.ll")), ids=lambda path: path.stem
 )
-def test_known_faults_are_found(service, start_service, llvm_version, path):
+def test_known_faults_are_found(service, start_service, llvm, path):
     source = path.read_text()
     version, target, passes = re.match(r"; LLVM (\d+) on (\S+)(?: with )?(.*)", source).groups()
     verdict = re.search(r"the verdict is `(\w+)`", source)
@@ -77,7 +77,7 @@ def test_known_faults_are_found(service, start_service, llvm_version, path):
         "seed": "1",
     }
     result = service.check(request)["results"][0]
-    if int(version) != llvm_version or (result["verdict"] == "unsupported" and target == "cpu:znver4"):
+    if int(version) != llvm or (result["verdict"] == "unsupported" and target == "cpu:znver4"):
         pytest.skip(f"it needs LLVM {version} and {target}")
     if verdict:
         assert result["verdict"] == verdict[1] and re.search(

@@ -155,13 +155,13 @@ def casts(w):
 
 
 @pytest.fixture(scope="module")
-def rows(llvm_version):
+def rows(llvm):
     """The operations at a width, as (result type, parameters, IR, meaning). LLVM 19 has no samesign."""
 
     def at(w):
         for result, body, meaning in (*operations(), *casts(w)):
             parameters = ", ".join(f"i{w} %{x}" for x in "abc" if f"%{x}" in body)
-            if llvm_version > 19 or "samesign" not in body:
+            if llvm > 19 or "samesign" not in body:
                 yield result.replace("T", f"i{w}"), parameters, body.replace("T", f"i{w}"), meaning
 
     return at

@@ -27,11 +27,11 @@ def arguments(name):
 
 
 @pytest.fixture(scope="module")
-def check(service, llvm_version):
+def check(service, llvm):
     @functools.cache
     def compiled(flags):
         command = [
-            f"clang-{llvm_version}",
+            f"clang-{llvm}",
             *flags.split(),
             "-fno-discard-value-names",
             "-w",
