@@ -45,6 +45,26 @@ static bool read_targets(struct reader *reader, const cJSON *json, void *out) {
     return expect_array(reader, json, 1, MOST_TARGETS) && read_children(reader, json, read_target, out, 0);
 }
 
+static bool read_llvm_version(struct reader *reader, const cJSON *json, void *out) {
+    struct request *request = out;
+    guint64 major = 0;
+    if (!(cJSON_IsString(json) || cJSON_IsNumber(json)) ||
+        !g_ascii_string_to_unsigned(json->valuestring, 10, 1, 999, &major, NULL))
+        return refuse(reader, "invalid_value", "expected a major version of LLVM, such as \"22\"");
+    for (int i = 0; i < request->llvm_count; i++)
+        if (request->llvm_versions[i] == (int)major)
+            return refuse(reader, "invalid_value", "LLVM %d is listed twice", (int)major);
+    request->llvm_versions[request->llvm_count++] = (int)major;
+    return true;
+}
+
+static bool read_llvm_versions(struct reader *reader, const cJSON *json, void *out) {
+    if (!cJSON_IsArray(json))
+        return read_llvm_version(reader, json, out);
+    return expect_array(reader, json, 1, MOST_LLVM_VERSIONS) &&
+           read_children(reader, json, read_llvm_version, out, 0);
+}
+
 /* Text that is stored for queries. */
 static bool read_tag(struct reader *reader, const cJSON *json, void *out) {
     return read_text(reader, json, out) &&
@@ -167,6 +187,8 @@ static const struct field request_fields[] = {
     {"kernel", read_own_kernel, offsetof(struct request, kernel), true},
     {"reference", read_reference, offsetof(struct request, reference), false},
     {"targets", read_targets, 0, false},
+    {"llvm", read_llvm_versions, 0, false},
+    {"reduce", read_flag, offsetof(struct request, reduce), false},
     {"passes", read_passes, offsetof(struct request, passes), false},
     {"lowerings", read_lowerings, offsetof(struct request, lower_subbyte), false},
     {"args", read_args, 0, false},

@@ -52,6 +52,8 @@ struct launch_spec {
     uint32_t num_teams, thread_limit, block_size, compute_units;
 };
 
+enum { MOST_LLVM_VERSIONS = 4 };
+
 struct request {
     const cJSON *json;
     const char *name, *repository, *commit, *branch; /* NULL where not given */
@@ -61,7 +63,10 @@ struct request {
     const struct kernel_spec *reference; /* NULL: the kernel is its own */
     const char **targets;                /* distinct, with their prefix; never empty */
     int target_count;
-    const char *passes; /* never NULL; free of forbidden passes */
+    int llvm_versions[MOST_LLVM_VERSIONS]; /* major versions, distinct */
+    int llvm_count;                        /* 0: the service's default */
+    bool reduce;                           /* a failure is also made into a small reproducer */
+    const char *passes;                    /* never NULL; free of forbidden passes */
     bool lower_subbyte;
     struct arg_spec *args;
     int arg_count;
