@@ -1,6 +1,9 @@
 # `make` builds. `make run`, `test`, `lint` and `bench` first install what they miss. See README.md.
-LLVM  ?= 22
-BUILD ?= build$(if $(SANITIZE),-sanitize)
+VERSION := 0.1.0
+DEFAULT_LLVM := 22
+LLVM  ?= $(DEFAULT_LLVM)
+LLVM_SUFFIX := $(addprefix -,$(filter-out $(DEFAULT_LLVM),$(LLVM)))
+BUILD ?= build$(LLVM_SUFFIX)$(if $(SANITIZE),-sanitize)
 CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g1
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
@@ -27,6 +30,11 @@ all:
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(CFLAGS) $(FILE_FLAGS) -MMD -MP -c $< -o $@
+
+VERSION_FLAG := -DASSAY_VERSION='"$(VERSION)"'
+VERSIONED_OBJECTS := $(call objects,$(shell grep -rlw --include='*.c' ASSAY_VERSION common schema server worker tests))
+$(VERSIONED_OBJECTS): Makefile
+$(VERSIONED_OBJECTS): FILE_FLAGS += $(VERSION_FLAG)
 
 clean:
 	rm -rf $(BUILD)

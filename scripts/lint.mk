@@ -26,5 +26,5 @@ lint-shell:
 
 $(BUILD)/tidy/%.clean: % $(LINTED_HEADERS) .clang-tidy
 	@mkdir -p $(@D)
-	clang-tidy-22 --quiet $< -- $(LANGUAGE_FLAGS) -fno-caret-diagnostics
+	clang-tidy-22 --quiet $< -- $(LANGUAGE_FLAGS) $(VERSION_FLAG) -fno-caret-diagnostics
 	@touch $@
