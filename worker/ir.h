@@ -1,8 +1,6 @@
 /* Walking LLVM's objects. */
 #pragma once
 
-#include <llvm-c/BitReader.h>
-#include <llvm-c/BitWriter.h>
 #include <llvm-c/Core.h>
 #include <string.h>
 
@@ -48,15 +46,5 @@ static inline LLVMValueRef ir_switch_case(LLVMValueRef terminator, unsigned succ
 #endif
 }
 
-static inline LLVMModuleRef ir_copy_module(LLVMModuleRef module) {
-#if ASSAY_LLVM >= 22
-    return LLVMCloneModule(module);
-#else
-    /* LLVM 19's clone leaves a global's block addresses pointing into the original. */
-    LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(module);
-    LLVMModuleRef copy = NULL;
-    LLVMParseBitcodeInContext2(LLVMGetModuleContext(module), bitcode, &copy);
-    LLVMDisposeMemoryBuffer(bitcode);
-    return copy;
-#endif
-}
+/* In the same context, and with the same types. */
+LLVMModuleRef ir_copy_module(LLVMModuleRef module);

@@ -1,0 +1,28 @@
+#include "worker/ir.h"
+
+#include <glib.h>
+
+/* LLVM 19's clone gives a global's block address the new function, but the original's block. */
+static void mend_block_addresses(LLVMValueRef original, LLVMValueRef copy) {
+    g_autoptr(GHashTable) addresses = g_hash_table_new(NULL, NULL);
+    for (LLVMUseRef use = LLVMGetFirstUse(copy); use; use = LLVMGetNextUse(use))
+        if (LLVMIsABlockAddress(LLVMGetUser(use)))
+            g_hash_table_insert(addresses, LLVMGetBlockAddressBasicBlock(LLVMGetUser(use)), LLVMGetUser(use));
+    LLVMBasicBlockRef twin = LLVMGetFirstBasicBlock(copy);
+    FOR_EACH_BLOCK (block, original) {
+        LLVMValueRef stale = g_hash_table_lookup(addresses, block);
+        if (stale)
+            LLVMReplaceAllUsesWith(stale, LLVMBlockAddress(copy, twin));
+        twin = LLVMGetNextBasicBlock(twin);
+    }
+}
+
+LLVMModuleRef ir_copy_module(LLVMModuleRef module) {
+    LLVMModuleRef copy = LLVMCloneModule(module);
+    LLVMValueRef twin = LLVMGetFirstFunction(copy);
+    FOR_EACH_FUNCTION (function, module) {
+        mend_block_addresses(function, twin);
+        twin = LLVMGetNextFunction(twin);
+    }
+    return copy;
+}
