@@ -31,4 +31,9 @@ apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
 ((EUID == 0)) || apt=(sudo "${apt[@]}")
 # One unreachable source among several need not stop the installation, which says so if it does.
 "${apt[@]}" update || true
-"${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
+"${apt[@]}" install --yes --no-install-recommends "${missing[@]}" && exit
+if [[ -z $(apt-cache madison "llvm-${LLVM:-22}") ]]; then
+    echo "apt knows no llvm-${LLVM:-22}. Debian 12 has LLVM 22 in its bookworm-security suite: add that to" \
+        "apt's sources, or give make LLVM=19." >&2
+fi
+exit 1
