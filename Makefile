@@ -71,7 +71,7 @@ node_modules/.package-lock.json: package-lock.json
 browser-tools: node_modules/.package-lock.json
 	@$(INSTALL_PACKAGES) browser
 
-include $(wildcard server/build.mk worker/build.mk tests/build.mk) scripts/lint.mk
+include $(wildcard server/build.mk worker/build.mk tests/build.mk) scripts/lint.mk scripts/package.mk
 # `assay check` runs this LLVM's clang and opt.
 $(call objects,server/cli/check/module.c): $(LLVM_STAMP)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

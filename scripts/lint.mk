@@ -5,7 +5,7 @@ LINTED_C := $(call files_named,*.c,$(C_FOLDERS))
 LINTED_HEADERS := $(call files_named,*.h,$(C_FOLDERS))
 LINTED_PYTHON = $(call files_named,*.py,$(C_FOLDERS) scripts deploy examples)
 TYPED_PYTHON = $(filter-out tests/%,$(LINTED_PYTHON))
-LINTED_SHELL = .ci/run $(call files_named,*.sh,$(C_FOLDERS) scripts deploy)
+LINTED_SHELL = .ci/run $(addprefix deploy/debian/,postinst prerm) $(call files_named,*.sh,$(C_FOLDERS) scripts deploy)
 
 .PHONY: linters lint-dashboard lint-format lint-python lint-shell
 linters: lint-dashboard lint-format lint-python lint-shell $(patsubst %,$(BUILD)/tidy/%.clean,$(LINTED_C))
