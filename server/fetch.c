@@ -1,5 +1,7 @@
 #include "server/fetch.h"
 
+#include <string.h>
+
 enum { CONNECT_SECONDS = 15, CALL_SECONDS = 120 };
 
 static size_t on_bytes(char *bytes, size_t size G_GNUC_UNUSED, size_t count, void *data) {
@@ -22,8 +24,19 @@ CURLcode fetch(CURL *curl, struct fetch *call) {
         headers = curl_slist_append(headers, *header);
     curl_easy_reset(curl);
     if (call->body) {
-        headers = curl_slist_append(headers, "Content-Type: application/json");
+        headers = curl_slist_append(headers, call->body_length ? "Content-Type: application/octet-stream"
+                                                               : "Content-Type: application/json");
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call->body);
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE,
+                         (curl_off_t)(call->body_length ? call->body_length : strlen(call->body)));
+    }
+    if (call->token) {
+        curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, call->token);
+    }
+    if (call->ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, call->ca_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
     }
     /* Without TLS, a proxy from the environment would see tokens and kernels; and its loopback is not ours.
      */
@@ -36,7 +49,7 @@ CURLcode fetch(CURL *curl, struct fetch *call) {
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "assay");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)CALL_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, call->seconds ? call->seconds : (long)CALL_SECONDS);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, call);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
@@ -46,4 +59,22 @@ CURLcode fetch(CURL *curl, struct fetch *call) {
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &call->status);
     curl_slist_free_all(headers);
     return code;
+}
+
+char *fetch_read_token(const char *path, char **error) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    g_autoptr(GError) failure = NULL;
+    g_autofree char *text = path ? NULL : g_strdup(g_getenv("ASSAY_TOKEN"));
+    if (path && !g_file_get_contents(path, &text, NULL, &failure))
+        *error = g_strdup(failure->message);
+    if (!text || (!path && !*text))
+        return NULL;
+    char *token = text + (g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0);
+    g_strstrip(token);
+    /* It goes into a header. */
+    if (*token && !token[strspn(token, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-")])
+        return g_strdup(token);
+    *error = g_strdup_printf("%s should hold a token from `assay token create`, in ASCII, and nothing else",
+                             path ? path : "ASSAY_TOKEN");
+    return NULL;
 }
