@@ -51,9 +51,10 @@ NOT_PROVED = {
     "the sizes of its buffers vary": alone(
         SUM, loop(f"{LOAD}; %t = xor i32 %s, %v"), args={"p": buffer("i32", "n"), "n": {"range": [0, 9]}}
     ),
-    "a loop does not unroll": alone(
+    "a loop does not unroll": pair(
         "i32 @(i32 %n, i32 %a)",
         loop("%t = xor i32 %a, 1"),
+        loop("%u = xor i32 %a, 3; %t = xor i32 %u, 2"),
         args={"n": {"range": [0, 500]}},
         passes="",
         trials=2000,
@@ -196,3 +197,28 @@ DOUBLED = "%f = freeze i8 %a; %r = add i8 %f, %f; ret i8 %r"
 def test_a_kernel_must_fit_some_choice_of_frozen_values(service, reference, kernel, verdict):
     result = result_of(service, pair("i8 @(i8 %a)", reference, kernel, prove=PATIENT, poison_inputs=True))
     assert result["verdict"] == verdict, result
+
+
+def test_the_same_core_ir_is_proved_whatever_its_sizes(service):
+    body = loop(f"{LOAD}; %t = mul i32 %s, %v")
+    fields = {"args": {"p": buffer("i32", "n"), "n": {"range": [0, 300]}}, "passes": "", "prove": PATIENT}
+    assert result_of(service, pair(SUM, body, body.replace("%v", "%other"), **fields))["evidence"] == "proved"
+    swapped = body.replace("%s, %v", "%v, %s")
+    assert result_of(service, pair(SUM, body, swapped, **fields))["evidence"] == "sampled"
+
+
+@pytest.mark.parametrize(
+    "kind, verdict", [("global", "fail"), ("internal global", "pass"), ("constant", "pass")]
+)
+def test_other_code_may_have_changed_a_global(service, kind, verdict):
+    reference = "%g = load i32, ptr @g; %r = add i32 %a, %g; ret i32 %r"
+    request = pair(I32, reference, "%r = add i32 %a, 7; ret i32 %r", f"@g = {kind} i32 7", passes="")
+    assert result_of(service, request)["verdict"] == verdict
+
+
+def test_a_changed_global_that_the_reference_cannot_bear_is_no_fault(service):
+    prelude = "@n = global i32 3\n@t = constant [4 x i32] [i32 5, i32 6, i32 7, i32 8]"
+    body = loop("%q = getelementptr i32, ptr @t, i32 %i; %v = load i32, ptr %q; %t = add i32 %v, %a")
+    request = alone("i32 @(i32 %a)", body.replace("e:;", "e:; %n = load i32, ptr @n;"), prelude)
+    result = result_of(service, {**request, "prove": PATIENT})
+    assert result["verdict"] == "pass" and result["trials"]["undefined"], result

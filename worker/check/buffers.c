@@ -237,8 +237,8 @@ static bool add_global(struct interface *interface, const struct target *target,
     int index = interface->signature.buffer_count++;
     interface->signature.buffers[index] =
         (struct buffer){name, name + 1, byte_type, is_constant ? ACCESS_IN : ACCESS_INOUT, .align = 1};
-    interface->plans[index] =
-        (struct buffer_plan){.contents = initial ? CONTENTS_INITIAL : CONTENTS_GENERATED, .initial = initial};
+    interface->plans[index] = (struct buffer_plan){.contents = CONTENTS_GENERATED, .initial = initial};
+    interface->has_state |= initial != NULL;
     if (LLVMTypeIsSized(LLVMGlobalGetValueType(twins[0])))
         size_by_type(interface, index, target->data, LLVMGlobalGetValueType(twins[0]));
     return apply_spec(interface, index, spec, problem);

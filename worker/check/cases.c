@@ -138,6 +138,8 @@ static bool build_case(struct check *check, struct inputs *one, const cJSON *arg
     for (int i = 0; i < interface->signature.buffer_count; i++)
         if (interface->plans[i].contents == CONTENTS_GARBAGE)
             inputs_fill_usual_garbage(one, i, 0);
+        else if (interface->plans[i].initial)
+            memcpy(batch_row(&one->batch, i, 0), interface->plans[i].initial, one->batch.buffers[i].sizes[0]);
     kinds_fill(check->generator, one, 0, true);
     cJSON_ArrayForEach (value, args) {
         int buffer = interface_find_buffer(interface, value->string);

@@ -90,10 +90,16 @@ static bool float_matches(const struct comparison *c, struct output output, uint
 static bool output_differs(const struct comparison *c, struct output output, uint32_t input,
                            struct difference *difference) {
     bool poisoned = false, wrong = false;
+    /* Undef is more than any one value, or a range of them; but a pointer's open bits stand for its place. */
+    bool firm =
+        output.type.kind != SCALAR_POINTER &&
+        (c->expected->only_frozen || (scalar_is_float(output.type) && reference_bound(c, output, input) > 0));
     for (uint32_t word = 0; word < scalar_words(output.type); word++) {
         uint64_t defined = ~output_word(c->inputs, c->expected, output, input, PLANE_POISON, word);
         uint64_t known = defined & ~output_word(c->inputs, c->expected, output, input, PLANE_UNKNOWN, word);
         uint64_t got = output_word(c->inputs, c->actual, output, input, PLANE_DATA, word);
+        wrong |= (output_word(c->inputs, c->actual, output, input, PLANE_UNKNOWN, word) &
+                  (firm ? defined : known)) != 0;
         poisoned |= (output_word(c->inputs, c->actual, output, input, PLANE_POISON, word) & defined) != 0;
         if (scalar_is_float(output.type) && !~defined)
             wrong |= !float_matches(c, output, input, got);
@@ -141,12 +147,14 @@ static bool buffer_differs(const struct comparison *c, int buffer, uint32_t inpu
     const uint8_t *want = row_of(c->expected, buffer, PLANE_DATA, input),
                   *got = row_of(c->actual, buffer, PLANE_DATA, input);
     const uint8_t *poison = row_of(c->actual, buffer, PLANE_POISON, input),
+                  *undef = row_of(c->actual, buffer, PLANE_UNKNOWN, input),
                   *free_bits = row_of(c->expected, buffer, PLANE_POISON, input);
-    if (!poison && memcmp(want, got, size) == 0)
+    if (!poison && !undef && memcmp(want, got, size) == 0)
         return false;
     uint64_t count = interface_count(c->inputs->interface, buffer, &c->inputs->batch, input);
     for (size_t offset = 0; offset < size; offset += 8) {
-        uint64_t suspect = ((load_word(want + offset) ^ load_word(got + offset)) | word_at(poison, offset)) &
+        uint64_t suspect = ((load_word(want + offset) ^ load_word(got + offset)) | word_at(poison, offset) |
+                            word_at(undef, offset)) &
                            ~word_at(free_bits, offset) & low_bits(8 * MIN(8, size - offset));
         for (uint64_t index = offset * 8 / type.bits;
              suspect && index < count && index * type.bits < offset * 8 + 64; index++)
@@ -171,6 +179,8 @@ VECTORISED static void mark_suspects(const struct comparison *c, uint32_t index,
                        *got = c->actual->outcome.words + word * capacity;
         for (size_t input = 0; input < count; input++)
             suspects[input] |= ((want[input] != got[input]) | poison[input]) & ~free_leaf[input];
+        for (size_t input = 0; c->actual->unknown && input < count; input++)
+            suspects[input] |= c->actual->unknown[word * capacity + input] != 0;
     }
 }
 

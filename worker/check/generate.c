@@ -227,7 +227,8 @@ static void fill_buffer(struct generator *generator, struct inputs *inputs, int 
     const struct buffer_plan *plan = &generator->interface->plans[buffer];
     uint8_t *row = batch_row(&inputs->batch, buffer, input);
     size_t size = inputs->batch.buffers[buffer].sizes[input];
-    if (plan->contents == CONTENTS_INITIAL) {
+    /* A whole batch has its globals changed or not, since that decides how long it may run. */
+    if (plan->contents == CONTENTS_INITIAL || (plan->initial && (!usual || inputs->batch.variant % 2 == 0))) {
         memcpy(row, plan->initial, size);
         return;
     }
@@ -240,6 +241,8 @@ static void fill_buffer(struct generator *generator, struct inputs *inputs, int 
         draw_elements(generator, inputs, buffer, input, style, 0, count);
     if (usual && count && plan->contents == CONTENTS_GENERATED)
         disturb(generator, inputs, buffer, input, count);
+    if (plan->initial && size && memcmp(row, plan->initial, size) == 0)
+        row[0] ^= 1;
 }
 
 bool generate_buffers(struct generator *generator, struct inputs *inputs, enum style integers,

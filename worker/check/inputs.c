@@ -118,6 +118,16 @@ void inputs_extract(struct inputs *to, const struct inputs *from, uint32_t input
         memcpy(batch_row(&to->batch, i, 0), batch_row(&from->batch, i, input), to->batch.buffers[i].sizes[0]);
 }
 
+bool inputs_change_state(const struct inputs *inputs, uint32_t input) {
+    const struct interface *interface = inputs->interface;
+    for (int i = 0; interface->has_state && i < interface->signature.buffer_count; i++)
+        if (interface->plans[i].initial &&
+            memcmp(interface->plans[i].initial, batch_row(&inputs->batch, i, input),
+                   inputs->batch.buffers[i].sizes[input]) != 0)
+            return true;
+    return false;
+}
+
 uint64_t inputs_hash(const struct inputs *inputs, uint32_t input) {
     const struct interface *interface = inputs->interface;
     const struct batch *batch = &inputs->batch;

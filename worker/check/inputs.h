@@ -59,3 +59,6 @@ void inputs_extract(struct inputs *to, const struct inputs *from, uint32_t input
 
 /* Equal for inputs that differ at most in garbage. */
 uint64_t inputs_hash(const struct inputs *inputs, uint32_t input);
+
+/* Whether some global does not hold its initial value. */
+bool inputs_change_state(const struct inputs *inputs, uint32_t input);

@@ -7,7 +7,7 @@
 enum contents {
     CONTENTS_GENERATED,
     CONTENTS_GARBAGE, /* `out` and `scratch`: there to be overwritten, and no part of an input's identity */
-    CONTENTS_INITIAL, /* a global's initial value */
+    CONTENTS_INITIAL, /* always the plan's own */
 };
 
 /* Arithmetic over the integer parameters. */
@@ -21,8 +21,8 @@ struct buffer_plan {
     struct extent count;
     struct domain *domain;
     enum contents contents;
-    const uint8_t *initial;
-    LLVMTypeRef mixed; /* the type that sized it, if its elements are only that type's bytes */
+    const uint8_t *initial; /* if it is generated: what a global holds until some other code changes it */
+    LLVMTypeRef mixed;      /* the type that sized it, if its elements are only that type's bytes */
 };
 
 struct interface {
@@ -38,6 +38,7 @@ struct interface {
     GArray *marks;                      /* sizes that those kinds want tried */
     LLVMTargetDataRef data;
     bool has_pointers;
+    bool has_state;     /* a generated buffer has an initial value */
     bool sizes_assumed; /* a size had no range, so Assay chose one */
 };
 

@@ -13,17 +13,14 @@ struct pairing {
 /* Gives the bits in which the two are at odds. */
 typedef struct symbol pairing_rule(const struct pairing *pairing);
 
-static struct symbol without(struct symbol bits, struct symbol excused) {
-    return s_binary(P_XOR, bits, s_and(bits, excused));
-}
-
 static struct symbol contradicts_oracle(const struct pairing *x) {
-    return without(s_or(s_binary(P_XOR, x->data, x->seen[PLANE_DATA]), x->poison),
-                   s_or(x->seen[PLANE_UNKNOWN], x->seen[PLANE_POISON]));
+    return s_without(s_or(s_binary(P_XOR, x->data, x->seen[PLANE_DATA]), x->poison),
+                     s_or(x->seen[PLANE_UNKNOWN], x->seen[PLANE_POISON]));
 }
 
 static struct symbol is_not_refined(const struct pairing *x) {
-    return without(s_or(s_binary(P_XOR, x->data, x->seen[PLANE_DATA]), x->seen[PLANE_POISON]), x->poison);
+    struct symbol unfit = s_or(x->seen[PLANE_POISON], x->seen[PLANE_UNKNOWN]);
+    return s_without(s_or(s_binary(P_XOR, x->data, x->seen[PLANE_DATA]), unfit), x->poison);
 }
 
 static struct symbol output_at_odds(const struct inputs *one, const struct evaluation *seen,
@@ -44,17 +41,18 @@ static struct symbol outputs_at_odds(const struct question *q, const struct inpu
     struct symbol any = s_number(0, 1);
     for (uint32_t i = 0; i < signature->returns.count; i++) {
         struct scalar_type type = signature->returns.leaves[i].type;
-        struct pairing pairing = {reference->results[i], .poison = s_apply(P_SEXT, reference->poison[i],
-                                                                           reference->poison[i], type.bits)};
+        struct pairing pairing = {reference->results[PLANE_DATA][i],
+                                  .poison = s_smear(reference->results[PLANE_POISON][i], type.bits)};
         if (type.kind != SCALAR_POINTER)
             any = s_or(any, output_at_odds(one, seen, (struct output){-1, i, type}, pairing, rule));
     }
     for (int i = 0; i < signature->buffer_count; i++) {
         const struct symbolic_bytes *bytes = &reference->buffers[i];
         for (uint64_t at = 0; interface_compares(one->interface, i) && at < bytes->size; at++)
-            any = s_or(any,
-                       output_at_odds(one, seen, (struct output){i, at, {SCALAR_INT, 8}},
-                                      (struct pairing){bytes->data[at], .poison = bytes->poison[at]}, rule));
+            any = s_or(any, output_at_odds(one, seen, (struct output){i, at, {SCALAR_INT, 8}},
+                                           (struct pairing){bytes->planes[PLANE_DATA][at],
+                                                            .poison = bytes->planes[PLANE_POISON][at]},
+                                           rule));
     }
     return any;
 }
@@ -70,7 +68,8 @@ static struct symbol is_this_input(const struct question *q, const struct inputs
     }
     for (int i = 0; i < signature->buffer_count; i++)
         for (uint64_t at = 0; at < q->inputs.buffers[i].size; at++)
-            all = s_and(all, s_with(P_EQ, q->inputs.buffers[i].data[at], batch_row(&one->batch, i, 0)[at]));
+            all = s_and(all, s_with(P_EQ, q->inputs.buffers[i].planes[PLANE_DATA][at],
+                                    batch_row(&one->batch, i, 0)[at]));
     return all;
 }
 

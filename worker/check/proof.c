@@ -62,6 +62,22 @@ static void say_not_proved(const struct prover *p, const char *why) {
     say(p, arena_printf(p->check->job->arena, "not proved: %s", why));
 }
 
+static void say_proved(const struct prover *p) {
+    /* Every input on the machine code too is the stronger evidence. */
+    if (g_strcmp0(json_member_text(p->check->result, "evidence"), "exhaustive") != 0) {
+        report_verdict(p->check->result, VERDICT_PASS, NULL);
+        cJSON_AddStringToObject(p->check->result, "evidence", "proved");
+    }
+    say(p, "every IR stage refines the reference for all inputs; the machine code was tested, not proved");
+}
+
+/* A kernel that is its own reference must also keep to its memory, which its being the same does not show. */
+static bool needs_no_solver(const struct question *q) {
+    const struct stages *stages = &q->check->stages;
+    return q->all_same && q->check->proof_would_do && !stages->any_unchecked &&
+           (stages->separate_reference || !q->programs[REFERENCE_ITSELF]->facts.accesses_memory);
+}
+
 static void say_decided(const struct check *check) {
     cJSON_DeleteItemFromObjectCaseSensitive(check->result, "timing");
     cJSON_DeleteItemFromObjectCaseSensitive(check->result, "coverage");
@@ -70,7 +86,10 @@ static void say_decided(const struct check *check) {
 }
 
 static void resume_budget(const struct prover *p) {
-    say_not_proved(p, "the solver ran out of time");
+    if (needs_no_solver(&p->question))
+        say_proved(p);
+    else
+        say_not_proved(p, "the solver ran out of time");
     check_report_spent(p->check);
     job_keep_result(p->check->job, p->check->result);
     job_give_up_after(p->check->job, MAX(p->deadline - g_get_monotonic_time(), 1));
@@ -196,41 +215,43 @@ static bool sharpens(const struct question *q) {
     return false;
 }
 
-static void prove(struct prover *p, int64_t budget) {
+static void solve(struct prover *p, int64_t budget) {
     struct question *q = &p->question;
     struct problem problem;
     const char *why = problem.message;
     enum search search = SEARCH_OPEN;
-    bool encoded = question_open(q, p->check, &problem);
+    resume_budget(p);
+    bool encoded = question_make_inputs(q, &problem);
     if (encoded && q->sizes_fixed && !has_untaken_way(&p->check->stages)) {
-        say_not_proved(p, shortfall(q));
-        return;
-    }
-    if (encoded && question_encode(q, false, &problem)) {
-        if (!steer(p, g_get_monotonic_time() + budget / STEERING_SHARE))
-            return;
-        search = search_for_fault(p, &why);
+        why = shortfall(q);
+    } else if (encoded && question_encode(q, false, &problem)) {
+        search = steer(p, g_get_monotonic_time() + budget / STEERING_SHARE) ? search_for_fault(p, &why)
+                                                                            : SEARCH_ENDED;
         if (search == SEARCH_OPEN && sharpens(q) && question_encode(q, true, &problem))
             search = search_for_fault(p, &why);
     }
-    if (search == SEARCH_OPEN || (search == SEARCH_CLEAN && (why = shortfall(q)))) {
+    if (search == SEARCH_ENDED)
+        return;
+    if (needs_no_solver(q) || (search == SEARCH_CLEAN && !(why = shortfall(q))))
+        say_proved(p);
+    else
         say_not_proved(p, why);
-    } else if (search == SEARCH_CLEAN) {
-        /* Every input on the machine code too is the stronger evidence. */
-        if (g_strcmp0(json_member_text(p->check->result, "evidence"), "exhaustive") != 0) {
-            report_verdict(p->check->result, VERDICT_PASS, NULL);
-            cJSON_AddStringToObject(p->check->result, "evidence", "proved");
-        }
-        say(p,
-            "every IR stage refines the reference for all inputs; the machine code was tested, not proved");
-    }
+}
+
+static void prove(struct prover *p, int64_t budget) {
+    struct problem problem;
+    if (!question_open(&p->question, p->check, &problem))
+        say_not_proved(p, problem.message);
+    else if (needs_no_solver(&p->question) && !has_untaken_way(&p->check->stages))
+        say_proved(p);
+    else
+        solve(p, budget);
 }
 
 void check_proof(struct check *check) {
     int64_t budget = (int64_t)(check->job->request->prove_seconds * G_USEC_PER_SEC),
             since = g_get_monotonic_time();
     struct prover p = {check, .deadline = since + budget};
-    resume_budget(&p);
     prove(&p, budget);
     job_give_up_after(check->job, 0);
     stages_spend(&check->stages, SPENT_PROOF, &since);

@@ -1,5 +1,7 @@
 #include "worker/check/question.h"
 
+#include "worker/oracle/same.h"
+
 enum { MOST_BYTES = 4096, FIXED_SIZE = 5 };
 
 static struct symbol in_domain(const struct domain *domain, struct symbol x) {
@@ -32,7 +34,7 @@ static struct symbolic_bytes make_buffer(struct question *q, const struct inputs
     uint32_t bits = plan->domain->type.bits;
     uint64_t count = interface_count(interface, index, &sized->batch, 0), element = 0;
     struct symbol pending = {0};
-    bytes.data = ARENA_NEW(interface->arena, struct symbol, bytes.size);
+    struct symbol *data = bytes.planes[PLANE_DATA] = ARENA_NEW(interface->arena, struct symbol, bytes.size);
     for (uint64_t i = 0; i < bytes.size; i++) {
         for (; pending.width < 8; element++) {
             struct symbol next = s_variable(bits, "buffer.%d.%" G_GUINT64_FORMAT, index, element);
@@ -40,14 +42,14 @@ static struct symbolic_bytes make_buffer(struct question *q, const struct inputs
                 q->inputs.allowed = s_and(q->inputs.allowed, in_domain(plan->domain, next));
             pending = s_join(next, pending);
         }
-        bytes.data[i] =
-            plan->contents == CONTENTS_INITIAL ? s_number(plan->initial[i], 8) : s_slice(pending, 0, 8);
+        data[i] = plan->contents == CONTENTS_INITIAL ? s_number(plan->initial[i], 8) : s_slice(pending, 0, 8);
         pending = pending.width > 8 ? s_slice(pending, 8, pending.width - 8) : (struct symbol){0};
     }
     return bytes;
 }
 
-static bool make_inputs(struct question *q, struct problem *problem) {
+bool question_make_inputs(struct question *q, struct problem *problem) {
+    smt_context();
     const struct interface *interface = q->check->stages.interface;
     const struct signature *signature = &interface->signature;
     struct symbol *leaves = ARENA_NEW(interface->arena, struct symbol, signature->inputs.count);
@@ -81,19 +83,24 @@ static bool make_inputs(struct question *q, struct problem *problem) {
 bool question_open(struct question *q, struct check *check, struct problem *problem) {
     const struct stages *stages = &check->stages;
     struct oracle_subject subject = oracle_program(stages->reference)->subject;
-    *q = (struct question){.check = check};
+    *q = (struct question){.check = check, .all_same = true};
     if (target_is_gpu_kernel(stages->interface->kernel) || target_is_gpu_kernel(stages->interface->reference))
-        return problem_set(problem, VERDICT_UNSUPPORTED, "it runs as many work-items");
+        return problem_set(problem, VERDICT_UNSUPPORTED,
+                           "the solver does not model a GPU kernel's work-items");
     subject.role = ROLE_LATER;
     struct program *reference = program_import(&subject, problem);
     if (!reference)
         return false;
     arena_adopt(check->job->arena, reference->arena, (GDestroyNotify)arena_free);
     q->programs[REFERENCE_ITSELF] = reference;
-    for (enum stage stage = 0; stage < STAGE_CODEGEN; stage++)
-        q->programs[stage] = stages->oracles[stage] ? oracle_program(stages->oracles[stage]) : NULL;
-    smt_context();
-    return make_inputs(q, problem);
+    for (enum stage stage = 0; stage < STAGE_CODEGEN; stage++) {
+        struct oracle *oracle = stages->oracles[stage];
+        if (oracle && !programs_are_same(reference, oracle_program(oracle))) {
+            q->programs[stage] = oracle_program(oracle_wary(oracle));
+            q->all_same = false;
+        }
+    }
+    return true;
 }
 
 bool question_encode(struct question *q, bool exact_floats, struct problem *problem) {
@@ -130,27 +137,26 @@ static struct symbol differs(const struct behaviour *reference, struct scalar_ty
     return s_and(unequal, s_not(s_and(all_nans, s_with(P_EQ, strays, 0))));
 }
 
-static struct symbol join_bytes(const struct symbol *bytes, uint32_t count) {
-    struct symbol whole = {0};
-    for (uint32_t i = 0; i < count; i++)
-        whole = s_join(bytes[i], whole);
-    return whole;
+/* The bits of `later` that neither of the others has. Where they are one term, that leaves nothing to solve.
+ */
+static struct symbol exceeds(struct symbol later, struct symbol reference, struct symbol excused) {
+    return s_with(P_NE, s_without(s_without(later, reference), excused), 0);
 }
 
 static struct symbol buffer_fault(const struct behaviour *reference, const struct behaviour *later,
                                   const struct buffer *buffer, int index) {
-    const struct symbolic_bytes *want = &reference->buffers[index], *got = &later->buffers[index];
     struct scalar_type type =
         scalar_is_float(buffer->element) ? buffer->element : (struct scalar_type){SCALAR_INT, 8};
-    struct symbol fault = s_number(0, 1);
-    for (uint64_t at = 0, each = type.bits / 8; at < want->size; at += each) {
-        struct symbol defined = s_with(P_XOR, join_bytes(want->poison + at, each), ~UINT64_C(0)),
-                      poison = join_bytes(got->poison + at, each);
-        struct symbol wanted = s_and(join_bytes(want->data + at, each), defined),
-                      given = s_and(join_bytes(got->data + at, each), defined);
-        fault = s_or(fault, differs(reference, type, wanted, given));
-        if (poison.ast != join_bytes(want->poison + at, each).ast || !poison.ast)
-            fault = s_or(fault, s_with(P_NE, s_and(poison, defined), 0));
+    struct symbol fault = s_number(0, 1), want[PLANE_COUNT], got[PLANE_COUNT];
+    for (uint64_t at = 0, each = type.bits / 8; at < reference->buffers[index].size; at += each) {
+        for (enum plane plane = 0; plane < PLANE_COUNT; plane++) {
+            want[plane] = s_join_all(reference->buffers[index].planes[plane] + at, each);
+            got[plane] = s_join_all(later->buffers[index].planes[plane] + at, each);
+        }
+        fault = s_or(fault, differs(reference, type, s_without(want[PLANE_DATA], want[PLANE_POISON]),
+                                    s_without(got[PLANE_DATA], want[PLANE_POISON])));
+        for (enum plane plane = PLANE_UNKNOWN; plane < PLANE_COUNT; plane++)
+            fault = s_or(fault, exceeds(got[plane], want[plane], want[PLANE_POISON]));
     }
     return fault;
 }
@@ -165,11 +171,12 @@ struct symbol question_fault(const struct question *q, enum stage stage) {
     /* Terms are shared, so a stage with the reference's own core IR leaves nothing here to solve. */
     struct symbol fault = s_number(0, 1);
     for (uint32_t i = 0; i < signature->returns.count; i++) {
+        struct symbol *const *want = reference->results, *const *got = later->results;
         struct symbol wrong =
-            differs(reference, signature->returns.leaves[i].type, reference->results[i], later->results[i]);
-        if (!s_is(s_binary(P_NE, later->poison[i], reference->poison[i]), 0))
-            wrong = s_or(wrong, later->poison[i]);
-        fault = s_or(fault, s_and(s_not(reference->poison[i]), wrong));
+            differs(reference, signature->returns.leaves[i].type, want[PLANE_DATA][i], got[PLANE_DATA][i]);
+        for (enum plane plane = PLANE_UNKNOWN; plane < PLANE_COUNT; plane++)
+            wrong = s_or(wrong, exceeds(got[plane][i], want[plane][i], s_number(0, got[plane][i].width)));
+        fault = s_or(fault, s_and(s_not(want[PLANE_POISON][i]), wrong));
     }
     for (int i = 0; i < signature->buffer_count; i++)
         if (interface_compares(q->check->stages.interface, i))
@@ -193,7 +200,7 @@ bool question_read(const struct question *q, Z3_model witness, struct inputs *on
         return false;
     for (int i = 0; i < signature->buffer_count; i++)
         for (uint64_t at = 0; at < q->inputs.buffers[i].size; at++) {
-            smt_read(witness, q->inputs.buffers[i].data[at], value);
+            smt_read(witness, q->inputs.buffers[i].planes[PLANE_DATA][at], value);
             batch_row(&one->batch, i, 0)[at] = mpz_get_ui(value);
         }
     return true;

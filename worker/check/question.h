@@ -10,15 +10,17 @@ struct question {
     struct check *check;
     struct symbolic_inputs inputs;
     bool sizes_fixed; /* to one value each, so this is only a part of the inputs */
-    /* By stage, and at REFERENCE_ITSELF the reference with one choice made wherever it has any.
-     * Being refined by that, a stage refines the reference. */
+    bool all_same;    /* every stage that is checked has the reference's own core IR */
+    /* By stage, if it has not; and at REFERENCE_ITSELF the reference with one choice made wherever it has
+     * any. Being refined by that, a stage refines the reference. */
     const struct program *programs[STAGE_COUNT];
     struct behaviour behaviours[STAGE_COUNT];
     struct symbol defined; /* the input is allowed and the reference defines it */
 };
 
-/* False, with the cause in `problem`, if the kernel cannot be put to the solver. */
+/* In this order. False, with the cause in `problem`, if the kernel cannot be put to the solver. */
 bool question_open(struct question *question, struct check *check, struct problem *problem);
+bool question_make_inputs(struct question *question, struct problem *problem);
 bool question_encode(struct question *question, bool exact_floats, struct problem *problem);
 
 /* The inputs on which a stage may fail to refine the reference. */

@@ -41,15 +41,12 @@ void reach_add(struct reach *reach, LLVMValueRef value) {
     }
 }
 
-static unsigned larger(unsigned a, unsigned b) {
-    return a > b ? a : b;
-}
-
 static unsigned attribute_alignment(LLVMValueRef holder, unsigned parameter) {
     LLVMAttributeRef align = ir_attribute(holder, parameter + 1, "align");
     return align ? MIN(LLVMGetEnumAttributeValue(align), MOST_ALIGNMENT) : 1;
 }
 
+/* Gives every alignment that the pointer's uses claim, each as its bit. */
 static unsigned follow(GHashTable *seen, LLVMValueRef pointer);
 
 static unsigned follow_into_call(GHashTable *seen, LLVMValueRef call, LLVMValueRef pointer) {
@@ -58,14 +55,13 @@ static unsigned follow_into_call(GHashTable *seen, LLVMValueRef call, LLVMValueR
     for (unsigned i = 0; i < count; i++) {
         if (LLVMGetOperand(call, i) != pointer)
             continue;
-        align = larger(align, attribute_alignment(call, i));
+        align |= attribute_alignment(call, i);
         if (callee && !LLVMIsDeclaration(callee) && i < LLVMCountParams(callee))
-            align =
-                larger(larger(align, attribute_alignment(callee, i)), follow(seen, LLVMGetParam(callee, i)));
+            align |= attribute_alignment(callee, i) | follow(seen, LLVMGetParam(callee, i));
         /* Up to LLVM 21, a masked access has its alignment as the next operand. */
         if (callee && g_str_has_prefix(ir_name(callee), "llvm.masked.") && i + 1 < count &&
             LLVMIsAConstantInt(LLVMGetOperand(call, i + 1)))
-            align = larger(align, LLVMConstIntGetZExtValue(LLVMGetOperand(call, i + 1)));
+            align |= LLVMConstIntGetZExtValue(LLVMGetOperand(call, i + 1));
     }
     for (unsigned i = 0; i < LLVMGetNumOperandBundles(call); i++) {
         LLVMOperandBundleRef bundle = LLVMGetOperandBundleAtIndex(call, i);
@@ -73,8 +69,7 @@ static unsigned follow_into_call(GHashTable *seen, LLVMValueRef call, LLVMValueR
         if (strcmp(LLVMGetOperandBundleTag(bundle, &length), "align") == 0 &&
             LLVMGetOperandBundleArgAtIndex(bundle, 0) == pointer &&
             LLVMIsAConstantInt(LLVMGetOperandBundleArgAtIndex(bundle, 1)))
-            align = larger(align, MIN(LLVMConstIntGetZExtValue(LLVMGetOperandBundleArgAtIndex(bundle, 1)),
-                                      MOST_ALIGNMENT));
+            align |= MIN(LLVMConstIntGetZExtValue(LLVMGetOperandBundleArgAtIndex(bundle, 1)), MOST_ALIGNMENT);
         LLVMDisposeOperandBundle(bundle);
     }
     return align;
@@ -86,7 +81,7 @@ static unsigned follow_through_memory(GHashTable *seen, LLVMValueRef place) {
     for (LLVMUseRef use = LLVMIsAAllocaInst(place) ? LLVMGetFirstUse(place) : NULL; use;
          use = LLVMGetNextUse(use))
         if (LLVMIsALoadInst(LLVMGetUser(use)))
-            align = larger(align, follow(seen, LLVMGetUser(use)));
+            align |= follow(seen, LLVMGetUser(use));
     return align;
 }
 
@@ -106,7 +101,7 @@ static unsigned follow(GHashTable *seen, LLVMValueRef pointer) {
             needed = LLVMGetAlignment(user);
         else
             needed = LLVMIsACallInst(user) ? follow_into_call(seen, user, pointer) : follow(seen, user);
-        align = larger(align, needed);
+        align |= needed;
     }
     return align;
 }
@@ -114,6 +109,6 @@ static unsigned follow(GHashTable *seen, LLVMValueRef pointer) {
 unsigned reach_alignment_needed(LLVMValueRef function, unsigned parameter) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     unsigned followed = follow(seen, LLVMGetParam(function, parameter));
-    unsigned align = larger(attribute_alignment(function, parameter), MIN(followed, MOST_ALIGNMENT));
+    unsigned align = attribute_alignment(function, parameter) | MIN(followed, MOST_ALIGNMENT);
     return 1U << (g_bit_storage(align) - 1);
 }

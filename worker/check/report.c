@@ -184,8 +184,13 @@ static void describe_difference(GString *text, const struct finding *finding) {
         g_string_append_printf(text, " at bit %" PRIu64, output.index * output.type.bits);
     else if (output.buffer >= 0 || signature->returns.count > 1)
         g_string_append_printf(text, "[%" PRIu64 "]", output.index);
-    g_string_append_printf(text, " = %s, not %s",
-                           finding->difference.reason == REASON_POISON ? "poison" : got, want);
+    output_read(c->inputs, c->actual, output, finding->input, PLANE_UNKNOWN, value);
+    bool varies = mpz_sgn(value) && output.type.kind != SCALAR_POINTER;
+    if (finding->difference.reason == REASON_POISON)
+        g_string_append_printf(text, " = poison, not %s", want);
+    else
+        g_string_append_printf(text, " = %s%s, not %s", got, varies ? " or another value, by undef" : "",
+                               want);
     double allowance = scalar_is_float(output.type) ? output_allowance(c, output, finding->input) : 0;
     output_read(c->inputs, c->expected, output, finding->input, PLANE_UNKNOWN, value);
     g_autofree char *open = number_to_hex(value);
@@ -235,6 +240,29 @@ void report_verdict(cJSON *result, enum verdict verdict, const char *message) {
         cJSON_AddStringToObject(result, "message", valid);
 }
 
+/* For the two differences that surprise people most. */
+static const char *hint_for(const struct finding *finding) {
+    enum { FEW_PLACES = 16 };
+    const struct comparison *c = &finding->comparison;
+    struct output output = finding->difference.output;
+    if (inputs_change_state(c->inputs, finding->input))
+        return "; a global starts with another value than its first, as it may unless it is constant or "
+               "internal";
+    if (finding->stage != STAGE_KERNEL || !finding->difference.in_output ||
+        finding->difference.reason != REASON_VALUE || !scalar_is_float(output.type) ||
+        output_allowance(c, output, finding->input) > 0)
+        return "";
+    NUMBER(want);
+    NUMBER(gap);
+    output_read(c->inputs, c->expected, output, finding->input, PLANE_DATA, want);
+    output_read(c->inputs, c->actual, output, finding->input, PLANE_DATA, gap);
+    mpz_sub(gap, gap, want);
+    return mpz_sgn(gap) && mpz_cmpabs_ui(gap, FEW_PLACES) <= 0
+               ? "; floats compare exactly unless the request has a `tolerance`, or the reference allows "
+                 "regrouping (`reassoc`; in C, `#pragma clang fp reassociate(on)`)"
+               : "";
+}
+
 void report_finding_with(cJSON *result, const struct finding *finding, const char *before,
                          const char *after) {
     g_autoptr(GString) message = g_string_append(g_string_new(before), report_stage_subjects[finding->stage]);
@@ -248,7 +276,7 @@ void report_finding_with(cJSON *result, const struct finding *finding, const cha
         g_autofree char *ending = report_ending(finding->comparison.actual, finding->input);
         g_string_append(message, ending);
     }
-    g_string_append_printf(message, "%s%s%s", *arguments ? "," : "", arguments, after);
+    g_string_append_printf(message, "%s%s%s%s", *arguments ? "," : "", arguments, after, hint_for(finding));
     report_verdict(result, VERDICT_FAIL, message->str);
     cJSON_AddStringToObject(result, "stage", stage_names[finding->stage]);
     cJSON_AddStringToObject(result, "reason", reason_names[finding->difference.reason]);

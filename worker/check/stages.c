@@ -87,15 +87,13 @@ double stages_seconds_for(const struct stages *stages, uint64_t steps) {
     return (stages->any_unchecked ? 3 : 0.5) + MIN((double)steps * SECONDS_PER_STEP, 20);
 }
 
-static void note_untold(struct stages *stages, const char *who, const struct inputs *inputs,
-                        const struct evaluation *evaluation) {
-    const uint8_t *ending = memchr(evaluation->outcome.endings, ENDED_UNTOLD, inputs->batch.count);
-    if (!ending || stages->limit.verdict != VERDICT_PASS)
+static void note_untold(struct stages *stages, const char *who, const char *why, const struct inputs *inputs,
+                        uint32_t input) {
+    if (stages->limit.verdict != VERDICT_PASS)
         return;
-    uint32_t input = ending - evaluation->outcome.endings;
     g_autofree char *arguments = report_scalars(inputs, input);
-    problem_set(&stages->limit, VERDICT_INCONCLUSIVE, "Assay cannot tell: %s %s%s%s", who,
-                evaluation->outcome.why[input], *arguments ? "," : "", arguments);
+    problem_set(&stages->limit, VERDICT_INCONCLUSIVE, "Assay cannot tell: %s %s%s%s", who, why,
+                *arguments ? "," : "", arguments);
     stages->work_at_limit = stages->work;
 }
 
@@ -106,7 +104,10 @@ static void note_limits(struct stages *stages, const char *who, const struct inp
     enum { STEPS_AFTER_A_LIMIT = 1 << 14 };
     const uint8_t *ending = memchr(evaluation->outcome.endings, ENDED_AT_LIMIT, inputs->batch.count);
     stages->work += evaluation->work;
-    note_untold(stages, who, inputs, evaluation);
+    const uint8_t *untold = memchr(evaluation->outcome.endings, ENDED_UNTOLD, inputs->batch.count);
+    if (untold)
+        note_untold(stages, who, evaluation->outcome.why[untold - evaluation->outcome.endings], inputs,
+                    untold - evaluation->outcome.endings);
     if (!ending || stages->limit.verdict != VERDICT_PASS)
         return;
     uint32_t input = ending - evaluation->outcome.endings;
@@ -117,14 +118,30 @@ static void note_limits(struct stages *stages, const char *who, const struct inp
     stages->step_limit = MIN(stages->step_limit, STEPS_AFTER_A_LIMIT);
 }
 
+/* Nothing says which values other code may leave in a global, so one that the reference cannot bear is not
+ * held against it. */
+static void excuse_changed_state(const struct inputs *inputs, const struct outcome *outcome) {
+    for (uint32_t input = 0; inputs->interface->has_state && input < inputs->batch.count; input++) {
+        enum ending ending = outcome->endings[input];
+        if ((ending == ENDED_MEMORY || ending == ENDED_RACE || ending == ENDED_AT_LIMIT) &&
+            inputs_change_state(inputs, input))
+            outcome->endings[input] = ending == ENDED_AT_LIMIT ? ENDED_IN_DOUBT : ENDED_UNDEFINED;
+    }
+}
+
 const struct evaluation *stages_run_reference(struct stages *stages, const struct inputs *inputs,
                                               uint32_t layout) {
+    enum { STEPS_ON_CHANGED_STATE = 1 << 18 };
     int64_t since = g_get_monotonic_time();
     uint8_t endings[BATCH_MOST_INPUTS];
-    const struct evaluation *expected =
-        oracle_run(stages->reference, &inputs->batch,
-                   (struct oracle_options){kinds_leave_out(inputs, endings), .layout = layout,
-                                           .step_limit = stages->step_limit});
+    struct oracle_options options = {kinds_leave_out(inputs, endings), .layout = layout,
+                                     .step_limit = stages->step_limit};
+    bool all_changed = inputs->interface->has_state;
+    for (uint32_t input = 0; all_changed && input < inputs->batch.count; input++)
+        all_changed = inputs_change_state(inputs, input);
+    options.step_limit = all_changed ? MIN(options.step_limit, STEPS_ON_CHANGED_STATE) : options.step_limit;
+    const struct evaluation *expected = oracle_run(stages->reference, &inputs->batch, options);
+    excuse_changed_state(inputs, &expected->outcome);
     note_limits(stages, "the reference", inputs, expected);
     stages_spend(stages, SPENT_ORACLE, &since);
     return expected;
@@ -191,23 +208,69 @@ static bool find_own_fault(struct finding *finding, const struct inputs *inputs)
     return true;
 }
 
-/* Takes the inputs that met a limit out of `endings`, and raises `steps` to the most that any took. */
-static bool find_in_ir(struct stages *stages, const struct inputs *inputs, struct examination examination,
-                       struct finding *finding, uint8_t *endings, uint64_t *steps) {
+/* What the IR stages have left of a batch for the machine code. */
+struct survivors {
+    uint8_t endings[BATCH_MOST_INPUTS];
+    uint64_t steps; /* the most that any took */
+};
+
+/* Whether one run of an oracle differs, or for a wary one, may. */
+static bool differs(struct stages *stages, struct oracle *oracle, uint32_t way, const struct finding *like,
+                    struct finding *finding, struct survivors *left) {
+    const struct inputs *inputs = finding->comparison.inputs;
+    const struct evaluation *actual =
+        oracle_run(oracle, &inputs->batch,
+                   (struct oracle_options){left->endings, way, .step_limit = stages->step_limit});
+    note_limits(stages, report_stage_subjects[finding->stage], inputs, actual);
+    if (find(stages, finding, finding->stage, actual, like))
+        return true;
+    const uint8_t *doubt = memchr(actual->outcome.endings, ENDED_IN_DOUBT, inputs->batch.count);
+    if (doubt) {
+        finding->input = doubt - actual->outcome.endings;
+        return true;
+    }
+    memcpy(left->endings, actual->outcome.endings, inputs->batch.count);
+    left->steps = MAX(left->steps, actual->most_steps);
+    return false;
+}
+
+/* A wary oracle's suspicion is a fault only if some choice of undef's values shows it. */
+static bool confirm(struct stages *stages, struct examination examination, struct finding *finding,
+                    struct survivors *left) {
+    enum { MOST_WAYS = 64, MOST_WORK = 1 << 24 };
+    uint32_t suspect = finding->input;
+    uint64_t last_work = stages->work + MOST_WORK;
+    for (uint32_t way = 0;
+         way < MAX(examination.ways, ORACLE_WAYS) || (way < MOST_WAYS && stages->work < last_work); way++)
+        if (differs(stages, stages->oracles[finding->stage], way, examination.like, finding, left))
+            return true;
+    note_untold(
+        stages, report_stage_subjects[finding->stage],
+        "computes with undef, and is right for the values of it that were tried but perhaps not for all",
+        finding->comparison.inputs, suspect);
+    memset(left->endings, ENDED_NOT_RUN, sizeof left->endings);
+    return false;
+}
+
+static bool find_in_stage(struct stages *stages, struct examination examination, struct finding *finding,
+                          struct survivors *left) {
+    struct oracle *exact = stages->oracles[finding->stage], *wary = oracle_wary(exact);
+    uint32_t ways = oracle_facts(wary)->makes_choices ? examination.ways : 1;
+    for (uint32_t i = 0; i < MAX(ways, 1); i++) {
+        uint32_t way = ways ? i : finding->comparison.inputs->batch.variant % ORACLE_WAYS;
+        if (differs(stages, wary, way, wary == exact ? examination.like : NULL, finding, left))
+            return wary == exact || confirm(stages, examination, finding, left);
+    }
+    return false;
+}
+
+static bool find_in_ir(struct stages *stages, struct examination examination, struct finding *finding,
+                       struct survivors *left) {
     for (enum stage stage = 0; stage < STAGE_CODEGEN; stage++) {
-        if (!stages->oracles[stage] || (examination.like && examination.like->stage != stage))
-            continue;
-        uint32_t ways = oracle_facts(stages->oracles[stage])->makes_choices ? examination.ways : 1;
-        for (uint32_t way = 0; way < MAX(ways, 1); way++) {
-            struct oracle_options options = {endings, ways ? way : inputs->batch.variant % ORACLE_WAYS,
-                                             .step_limit = stages->step_limit};
-            const struct evaluation *actual = oracle_run(stages->oracles[stage], &inputs->batch, options);
-            note_limits(stages, report_stage_subjects[stage], inputs, actual);
-            if (find(stages, finding, stage, actual, examination.like))
-                return true;
-            memcpy(endings, actual->outcome.endings, inputs->batch.count);
-            *steps = MAX(*steps, actual->most_steps);
-        }
+        finding->stage = stage;
+        if (stages->oracles[stage] && (!examination.like || examination.like->stage == stage) &&
+            find_in_stage(stages, examination, finding, left))
+            return true;
     }
     return false;
 }
@@ -248,9 +311,8 @@ static const struct oracle_facts *facts_on_waiting(const struct stages *stages, 
     if (!inputs->batch.launches || launch_teams(&inputs->batch.launches[input]) < 2 ||
         strcmp(stages->target->executor, "emulator") != 0)
         return NULL;
-    const struct oracle *kernel =
-        stages->separate_reference ? stages->oracles[STAGE_KERNEL] : stages->reference;
-    return kernel ? oracle_facts(kernel) : &unknown;
+    struct oracle *kernel = stages->separate_reference ? stages->oracles[STAGE_KERNEL] : stages->reference;
+    return kernel ? oracle_facts(oracle_wary(kernel)) : &unknown;
 }
 
 bool stages_can_run(const struct stages *stages, const struct inputs *inputs, uint32_t input) {
@@ -278,8 +340,9 @@ enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
         stages->executable && (!examination.like || examination.like->stage == STAGE_CODEGEN);
     bool started = wants_machine && examination.overlap && !inputs->batch.launches;
     struct executable *executable = stages->executable;
-    uint64_t steps = expected->most_steps;
-    uint8_t endings[BATCH_MOST_INPUTS];
+    struct survivors left;
+    uint8_t *endings = left.endings;
+    left.steps = expected->most_steps;
     int64_t since = g_get_monotonic_time();
     finding->comparison =
         (struct comparison){inputs, &stages->target->job->request->tolerance, expected, NULL};
@@ -287,11 +350,11 @@ enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
         find_own_fault(finding, inputs))
         return EXAMINED_WRONG;
     memcpy(endings, expected->outcome.endings, inputs->batch.count);
-    if (started && !executable_start(executable, inputs, endings, stages_seconds_for(stages, steps),
+    if (started && !executable_start(executable, inputs, endings, stages_seconds_for(stages, left.steps),
                                      examination.nanoseconds, problem))
         return EXAMINED_PROBLEM;
     stages_spend(stages, SPENT_RUN, &since);
-    bool wrong = find_in_ir(stages, inputs, examination, finding, endings, &steps);
+    bool wrong = find_in_ir(stages, examination, finding, &left);
     stages_spend(stages, SPENT_ORACLE, &since);
     bool ran = started && stages->target->family->finish(executable->code, &executable->run, problem);
     if (wrong || !wants_machine || (started && !ran))
@@ -300,7 +363,7 @@ enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
         endings[input] = stages_can_run(stages, inputs, input) ? endings[input] : ENDED_NOT_RUN;
     /* An early start could not know how long the kernel takes, as opposed to the reference. */
     if ((!ran || memchr(executable->evaluation.outcome.endings, ENDED_HANG, inputs->batch.count)) &&
-        !executable_run(executable, inputs, endings, stages_seconds_for(stages, steps),
+        !executable_run(executable, inputs, endings, stages_seconds_for(stages, left.steps),
                         examination.nanoseconds, problem))
         return EXAMINED_PROBLEM;
     excuse_waiting(stages, inputs, &executable->evaluation.outcome);
@@ -308,7 +371,7 @@ enum examined stages_examine(struct stages *stages, const struct inputs *inputs,
     enum examined examined =
         find(stages, finding, STAGE_CODEGEN, &executable->evaluation, examination.like)
             ? EXAMINED_WRONG
-            : examine_second_way(stages, inputs, endings, stages_seconds_for(stages, steps), examination,
+            : examine_second_way(stages, inputs, endings, stages_seconds_for(stages, left.steps), examination,
                                  finding, problem);
     stages_spend(stages, SPENT_RUN, &since);
     return examined;

@@ -64,8 +64,11 @@ static void end_at_fault(struct machine *machine, const struct step *step, const
                          uint32_t lane, uint64_t faults) {
     static const char *const verbs[] = {"reads", "writes", "promises"};
     const struct object *object = group->object;
-    const char *why =
-        faults & FAULT_POISON ? "uses a poison pointer" : "uses a pointer that is less aligned than it says";
+    const char *why = "uses a poison pointer";
+    if (faults == FAULT_MISALIGNED)
+        why = machine_phrase(machine, "uses a pointer into %s that is less aligned than it says%s",
+                             object->name,
+                             object->storage == &object->own ? "" : " (`align` in `args` promises more)");
     if (faults & FAULT_OVERRUN)
         why = machine_phrase(machine, "%s %" PRIu64 " bytes at offset %" PRId64 " of %s, which has %" PRIu64,
                              verbs[demand_intent(step->constant)], step_input(machine, step, IN_REST)[lane],

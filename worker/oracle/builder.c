@@ -191,7 +191,7 @@ static bool simplify(struct builder *b, enum primitive primitive, term x, term y
         (constant == 1 && self & IN(MUL)) || (t_same(b, x, y) && self & (IN(AND) | IN(OR))))
         *result = x;
     else if ((t_is_zero(y) && self & zero_absorbs) ||
-             (t_is_zero(x) && self & (IN(SHL) | IN(LSHR) | IN(ASHR))))
+             (t_is_zero(x) && self & (IN(SHL) | IN(LSHR) | IN(ASHR))) || (t_same(b, x, y) && self & IN(XOR)))
         *result = t_zero(primitives[primitive].is_test ? 1 : x.width);
     else if (ones && self & IN(OR))
         *result = y;

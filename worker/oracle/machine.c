@@ -368,7 +368,7 @@ static void run_choice(struct machine *machine, const struct step *step) {
 }
 
 const struct operation op_splat = {.run = run_splat};
-const struct operation op_choice = {.run = run_choice};
+const struct operation op_choice = {.run = run_choice}, op_swap = {.run = run_choice};
 const struct operation op_decision = {.run = run_decision, .has_effect = true};
 const struct operation op_end_if = {.run = run_end_if, .has_effect = true};
 const struct operation op_call = {.run = run_call, .has_effect = true};

@@ -49,6 +49,9 @@ static inline uint64_t machine_choice(const struct machine *machine, uint32_t la
     if (machine->options.way < 2)
         return -(uint64_t)machine->options.way;
     uint64_t mixed = scramble(machine->seeds[lane] + site * 0x2545f4914f6cdd1d);
+    const GArray *landmarks = machine->program->landmarks;
+    if (mixed % 4 == 2 && landmarks->len)
+        return g_array_index(landmarks, uint64_t, mixed / 4 % landmarks->len);
     return mixed % 4 < 2 ? -(mixed % 4) : scramble(mixed);
 }
 
@@ -82,6 +85,8 @@ extern const struct operation op_end_if;
 extern const struct operation op_decision;
 /* (): the choice at site `constant`. */
 extern const struct operation op_choice;
+/* (): likewise, whether a use takes the second member of an undef. The solver has it take the first. */
+extern const struct operation op_swap;
 /* (callee's origin, parameters...) -> its results. `detail` is the call's LLVM function type and
  * `constant` its calling convention; a callee that differs is undefined behaviour. */
 extern const struct operation op_call;

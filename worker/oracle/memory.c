@@ -158,7 +158,7 @@ static size_t stride_for(uint64_t size) {
     return (size + 7) / 8 * 8 + 8;
 }
 
-/* Makes a lane's bytes uninitialised: unspecified in the reference, a choice later. */
+/* Makes a lane's bytes uninitialised: unspecified, and after the reference a choice too. */
 static void make_undefined(struct machine *machine, struct object *object, uint32_t lane) {
     size_t row = object_row(object, lane), size = object->sizes[lane];
     uint8_t *data = storage_plane(object->storage, PLANE_DATA) + row;
@@ -167,9 +167,9 @@ static void make_undefined(struct machine *machine, struct object *object, uint3
         memset(object->storage->planes[PLANE_POISON] + row, 0, size);
     if (object->storage->slacks)
         memset(object->storage->slacks + row / 2, 0, (size + 1) / 2 * sizeof(struct slack));
+    memset(storage_plane(object->storage, PLANE_UNKNOWN) + row, 0xff, size);
     if (machine->program->subject.role == ROLE_REFERENCE) {
         memset(data, 0, size);
-        memset(storage_plane(object->storage, PLANE_UNKNOWN) + row, 0xff, size);
         return;
     }
     uint64_t pattern = machine_choice(machine, lane, (uint64_t)object->serial << 40);

@@ -11,7 +11,8 @@ struct oracle {
     struct evaluation evaluation;
     size_t *buffer_room;
     struct dispatch *dispatch; /* NULL for a plain function */
-    bool follows_order;        /* its outputs have been seen to depend on the order of its atomics */
+    struct oracle *wary;
+    bool follows_order; /* its outputs have been seen to depend on the order of its atomics */
 };
 
 struct oracle *oracle_new(const struct oracle_subject *subject, struct problem *problem) {
@@ -37,6 +38,7 @@ static void free_evaluation(struct oracle *oracle) {
 void oracle_free(struct oracle *oracle) {
     if (!oracle)
         return;
+    oracle_free(oracle->wary);
     free_evaluation(oracle);
     g_clear_pointer(&oracle->dispatch, dispatch_free);
     machine_release(&oracle->machine);
@@ -50,6 +52,25 @@ const struct program *oracle_program(const struct oracle *oracle) {
 
 const struct oracle_facts *oracle_facts(const struct oracle *oracle) {
     return &oracle->program->facts;
+}
+
+struct oracle *oracle_wary(struct oracle *oracle) {
+    struct oracle_subject subject = oracle->program->subject;
+    struct problem problem;
+    if (subject.role != ROLE_LATER || !oracle->program->facts.meets_undef)
+        return oracle;
+    subject.role = ROLE_WARY;
+    if (!oracle->wary && !(oracle->wary = oracle_new(&subject, &problem)))
+        g_error("%s", problem.message);
+    oracle->wary->program->decisions = oracle->program->decisions;
+    return oracle->wary;
+}
+
+static bool only_freezes(const struct program *program) {
+    bool only = program->facts.freezes && !program->facts.has_undef;
+    for (int i = 0; i < program->subject.signature->buffer_count; i++)
+        only &= !program->buffer_starts_unknown[i];
+    return only;
 }
 
 static void make_evaluation(struct oracle *oracle, size_t capacity) {
@@ -72,6 +93,7 @@ static void make_evaluation(struct oracle *oracle, size_t capacity) {
         .poison = parts >> PART_POISON & 1 ? ARENA_NEW(arena, uint8_t, returns->count *capacity) : NULL,
         .slacks = parts >> PART_SLACK ? ARENA_NEW(arena, struct slack, returns->count * capacity) : NULL,
         .buffers = ARENA_NEW(arena, struct storage, signature->buffer_count),
+        .only_frozen = only_freezes(oracle->program),
     };
 }
 

@@ -12,6 +12,7 @@
 enum role {
     ROLE_REFERENCE, /* what the IR leaves open is tracked, as unspecified bits and error bounds */
     ROLE_LATER,     /* what the IR leaves open is chosen, by `way` */
+    ROLE_WARY,      /* likewise, but whatever may depend on undef is unspecified; see import/undef.c */
 };
 
 /* The freedoms that give a reference's floats an error bound. */
@@ -25,10 +26,12 @@ enum {
 
 struct oracle_facts {
     unsigned freedoms;
-    bool makes_choices;      /* a later stage whose result can depend on `way` */
-    bool chooses_bits;       /* and not only in a NaN or a rounding */
-    bool freezes;            /* a reference that may freeze poison, and so choose a value once */
-    bool has_undef;          /* or that has any looser freedom in its bits; an alloca counts */
+    bool makes_choices; /* a later stage whose result can depend on `way` */
+    bool chooses_bits;  /* and not only in a NaN or a rounding */
+    bool freezes;       /* a reference that may freeze poison, and so choose a value once */
+    bool has_undef;     /* or that has any looser freedom in its bits; an alloca counts */
+    bool meets_undef;   /* it has an `undef`, or memory that starts as one */
+    bool accesses_memory;
     bool sees_addresses;     /* its result can depend on `layout` */
     bool inspects_addresses; /* it turns one into a number, or compares those of two objects */
     bool may_wait;           /* a GPU kernel that looks at what its atomics return */
@@ -64,6 +67,7 @@ struct evaluation {
     uint8_t *poison;      /* [leaf * capacity + input] */
     struct slack *slacks; /* likewise */
     struct storage *buffers;
+    bool only_frozen;      /* its unspecified bits are never undef: each has one value for all its uses */
     uint64_t most_steps;   /* no input ran more instructions than this */
     uint64_t instructions; /* over all inputs */
     uint64_t work;         /* a measure of the oracle's own effort that does not depend on the clock */
@@ -83,6 +87,10 @@ struct oracle *oracle_new(const struct oracle_subject *subject, struct problem *
 void oracle_free(struct oracle *oracle);
 
 const struct oracle_facts *oracle_facts(const struct oracle *oracle);
+
+/* A later stage's twin of ROLE_WARY, which it owns and shares its coverage with; or itself, if it has no
+ * undef. */
+struct oracle *oracle_wary(struct oracle *oracle);
 
 /* An input may come back ENDED_NOT_RUN when its column would take too long; the first few never do. */
 const struct evaluation *oracle_run(struct oracle *oracle, const struct batch *batch,

@@ -75,6 +75,7 @@ struct program {
     struct function *entry;
     unsigned *returned;      /* for each leaf, a bit for each enum part that it can have */
     GPtrArray *decisions;    /* of struct decision, in the same order for either role */
+    GArray *landmarks;       /* of uint64_t: constants that it compares with, for choices to hit */
     GPtrArray *statics;      /* of struct static_object */
     uint32_t *buffer_aligns; /* a global's may differ from stage to stage */
     bool *buffer_starts_unknown, *buffer_is_narrow, *buffer_is_local;

@@ -14,8 +14,10 @@ struct place {
 static void check_access(struct importer *im, struct place place, term bytes, uint64_t align,
                          enum intent intent) {
     struct builder *b = &im->b;
+    im->program->facts.accesses_memory = true;
     term open = t_and_not(b, t_any(b, place.pointer.unknown), place.excused);
-    end_if(im, open, ENDED_IN_DOUBT, "uses an address that it leaves unspecified");
+    undef_forbid(im, open, "uses an address that depends on undef",
+                 "uses an address that it leaves unspecified");
     t_operation(
         b, (struct node){&op_check_access, INPUTS(PLACE(place), bytes, place.pointer.poison),
                          .constant = access_demand(intent, access_traits(im, b->source), MAX(align, 1))});
@@ -258,7 +260,8 @@ struct value import_compare_exchange(struct importer *im, LLVMValueRef instructi
     struct value result = value_new(im, LLVMTypeOf(instruction));
     struct scalar expected = operand_scalar(im, instruction, 1);
     result.at[0] = read_value(im, place, type).at[0];
-    struct scalar equal = integer_compare(im, LLVMIntEQ, result.at[0], expected);
+    struct scalar equal = integer_compare(im, LLVMIntEQ, undef_member(im, result.at[0], false),
+                                          undef_member(im, expected, false));
     equal.poison = t_or(&im->b, result.at[0].poison, expected.poison);
     result.at[1].bits = require_definite(im, equal, "compares poison atomically");
     place.excused = t_not(&im->b, equal.bits);
@@ -287,7 +290,7 @@ static struct place *masked_places(struct importer *im, LLVMValueRef call, int v
     struct place *places = ARENA_NEW(im->arena, struct place, mask.count);
     term bytes = t_number(b, type.bits / 8, 64), offset = t_zero(64);
     for (uint32_t i = 0; i < mask.count; i++) {
-        term wanted = require_definite(im, mask.at[i], "has poison in a mask");
+        term wanted = require_definite(im, undef_member(im, mask.at[i], false), "has poison in a mask");
         places[i] = (struct place){variant == MASKED_SCATTERED ? pointers.at[i]
                                                                : pointer_plus(im, pointers.at[0], offset),
                                    t_not(b, wanted)};

@@ -2,7 +2,7 @@
 #include "worker/oracle/import/gpu.h"
 #include "worker/oracle/memory.h"
 
-enum { HIGH_HALF = 2, NAN_CLASSES = 3, INFINITE_CLASSES = 4 | 512 };
+enum { HIGH_HALF = 2, NIBBLES = 2, NAN_CLASSES = 3, INFINITE_CLASSES = 4 | 512 };
 
 /* A result of which nothing is known if any bit of an operand is not. */
 static struct scalar whole_of(struct importer *im, term bits, const struct scalar *x, int count) {
@@ -70,12 +70,13 @@ static struct scalar lane_sign_bits(struct importer *im, const struct site *site
     return whole_of(im, count, x, 1);
 }
 
-static struct scalar lane_dot_bytes(struct importer *im, const struct site *site, const struct scalar *x) {
+static struct scalar lane_dot(struct importer *im, const struct site *site, const struct scalar *x) {
     struct builder *b = &im->b;
+    uint32_t each = site->variant & NIBBLES ? 4 : 8;
     term sum = extend(im, site, x[2].bits, 64);
-    for (uint32_t shift = 0; shift < 32; shift += 8) {
-        term left = t_resize(b, t_with(b, P_LSHR, x[0].bits, shift), 8);
-        term right = t_resize(b, t_with(b, P_LSHR, x[1].bits, shift), 8);
+    for (uint32_t shift = 0; shift < 32; shift += each) {
+        term left = t_resize(b, t_with(b, P_LSHR, x[0].bits, shift), each);
+        term right = t_resize(b, t_with(b, P_LSHR, x[1].bits, shift), each);
         sum = t_binary(b, P_ADD, sum,
                        t_binary(b, P_MUL, extend(im, site, left, 64), extend(im, site, right, 64)));
     }
@@ -176,8 +177,10 @@ const struct rule amdgcn_rules[] = {
     {"amdgcn.alignbyte", .lane = lane_align_bytes, 3},
     {"amdgcn.perm", .lane = lane_pick_bytes, 3},
     {"amdgcn.sffbh", .lane = lane_sign_bits, 1},
-    {"amdgcn.udot4", .lane = lane_dot_bytes, 3},
-    {"amdgcn.sdot4", .lane = lane_dot_bytes, 3, SIGNED},
+    {"amdgcn.udot4", .lane = lane_dot, 3},
+    {"amdgcn.sdot4", .lane = lane_dot, 3, SIGNED},
+    {"amdgcn.udot8", .lane = lane_dot, 3, NIBBLES},
+    {"amdgcn.sdot8", .lane = lane_dot, 3, SIGNED | NIBBLES},
     {"amdgcn.rcp", .lane = lane_estimate, 1, THEN_INVERTS},
     {"amdgcn.rsq", .lane = lane_estimate, 1, THEN_INVERTS, .function = "sqrt"},
     {"amdgcn.sqrt", .lane = lane_estimate, 1, .function = "sqrt"},

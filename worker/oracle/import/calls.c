@@ -42,6 +42,7 @@ struct value import_load_relative(struct importer *im, LLVMValueRef instruction,
     LLVMValueRef table = LLVMIsAGlobalVariable(LLVMGetOperand(instruction, 0)), entry = NULL;
     if (!table || !LLVMIsGlobalConstant(table) || !LLVMGetInitializer(table))
         refuse_value(im, "a relative load from anything but a constant table", instruction);
+    im->program->facts.accesses_memory = true;
     struct value result = import_nothing(im, instruction, rule);
     term offset = require_definite(im, operand_scalar(im, instruction, 1), "loads at a poison offset"),
          listed = t_zero(1);

@@ -71,7 +71,7 @@ static struct scalar zero_like(struct scalar x) {
 static struct scalar steered(struct importer *im, struct scalar result, struct scalar selector) {
     struct scalar open = zero_like(result);
     open.unknown = t_ones(&im->b, result.bits.width);
-    result = scalar_select(im, t_any(&im->b, selector.unknown), open, result);
+    result = scalar_select(im, any_unknown(im, &selector, 1), open, result);
     result.poison = t_or(&im->b, result.poison, selector.poison);
     return result;
 }
@@ -211,9 +211,10 @@ static struct scalar lane_swap_halves(struct importer *im, const struct site *si
 /* A lane whose condition is poison spoils only its own bit. */
 static struct scalar vote(struct importer *im, struct scalar condition, uint32_t width) {
     struct builder *b = &im->b;
-    term open = ballot(im, t_or(b, condition.poison, condition.unknown));
-    return scalar_leave_open(im, scalar_of(t_resize(b, ballot(im, condition.bits), width)),
-                             t_resize(b, open, width));
+
+    struct scalar votes = scalar_of(t_resize(b, ballot(im, condition.bits), width));
+    votes.unknown = t_resize(b, ballot(im, condition.unknown), width);
+    return scalar_leave_open(im, votes, t_resize(b, ballot(im, condition.poison), width));
 }
 
 static struct scalar lane_ballot(struct importer *im, const struct site *site, const struct scalar *x) {
@@ -273,7 +274,7 @@ static struct scalar lane_wave_fact(struct importer *im, const struct site *site
 
 /* NVIDIA's name the lanes that take part. */
 static term members_of(struct importer *im, struct scalar mask) {
-    term members = require_definite(im, mask, "has a poison member mask");
+    term members = require_definite(im, undef_member(im, mask, false), "has a poison member mask");
     end_if(im, t_not(&im->b, bit_at(im, members, own_lane(im))), ENDED_UNDEFINED,
            "runs a warp operation in a lane outside its member mask");
     return members;

@@ -16,9 +16,18 @@ static term has_bound(struct importer *im, struct scalar x) {
     return t_any(&im->b, x.slack[SLACK_WORDS - 1]);
 }
 
-term is_unbounded(struct importer *im, struct scalar x, struct scalar_type type) {
-    term open_exponent = t_any(&im->b, t_with(&im->b, P_AND, x.unknown, float_format_of(type)->exponent));
+static term is_unbounded(struct importer *im, struct scalar x, struct scalar_type type) {
+    term open = undef_member(im, x, false).unknown;
+    term open_exponent = t_any(&im->b, t_with(&im->b, P_AND, open, float_format_of(type)->exponent));
     return t_and_not(&im->b, open_exponent, has_bound(im, x));
+}
+
+term has_open_digits(struct importer *im, struct scalar x, struct scalar_type type) {
+    struct builder *b = &im->b;
+    const struct float_format *format = float_format_of(type);
+    term is_number = t_with(b, P_ULT, magnitude_of(im, x, type), format->exponent);
+    term open = t_and(b, is_number, t_any(b, t_with(b, P_AND, x.unknown, format->mantissa)));
+    return t_or(b, is_unbounded(im, x, type), t_and_not(b, open, has_bound(im, x)));
 }
 
 static struct scalar keep_nan_and_infinity_flags(struct importer *im, struct scalar x,
@@ -163,6 +172,8 @@ struct scalar call_float_function(struct importer *im, const struct site *site, 
         scalar_of(t_operation(b, (struct node){&op_float, type.bits, .inputs = inputs + 1,
                                                .input_count = call->function->arity, .detail = call}));
     result.poison = poison;
+    result.unknown =
+        im->is_reference ? result.unknown : smear(im, any_unknown(im, x, call->function->arity), type.bits);
     if (im->is_reference) {
         track_freedom(im, call, x, &result);
     } else if (scalar_is_float(type)) {

@@ -18,7 +18,8 @@ struct body {
 };
 
 unsigned passed_parts(struct importer *im, struct scalar_type type) {
-    unsigned parts = 1 << PART_BITS | 1 << PART_POISON | (im->is_reference ? 1 << PART_UNKNOWN : 0);
+    unsigned parts = 1 << PART_BITS | 1 << PART_POISON |
+                     (im->is_reference || guess_is_seen(im, GUESS_UNDEF) ? 1 << PART_UNKNOWN : 0);
     if (type.kind == SCALAR_POINTER)
         parts |= 1 << PART_ORIGIN;
     if (scalar_is_float(type) && guess_is_seen(im, GUESS_SLACK))
@@ -120,6 +121,12 @@ static void add_default_edge(struct importer *im, uint32_t target) {
     g_array_append_val(edges, edge);
 }
 
+/* A way straight to `unreachable` is not there to be taken. */
+static const char *way_to(LLVMValueRef terminator, unsigned successor, const char *name) {
+    return LLVMIsAUnreachableInst(LLVMGetFirstInstruction(LLVMGetSuccessor(terminator, successor))) ? NULL
+                                                                                                    : name;
+}
+
 static void import_branch(struct body *body, LLVMValueRef terminator) {
     struct importer *im = body->im;
     LLVMOpcode opcode = LLVMGetInstructionOpcode(terminator);
@@ -136,20 +143,23 @@ static void import_branch(struct body *body, LLVMValueRef terminator) {
         LLVMBasicBlockRef target = LLVMGetSuccessor(terminator, i);
         if (i == otherwise)
             continue;
-        term taken = opcode == LLVMBr       ? bits
-                     : opcode == LLVMSwitch ? t_binary(&im->b, P_EQ, bits,
-                                                       value_of(im, ir_switch_case(terminator, i)).at[0].bits)
-                                            : t_with(&im->b, P_EQ, bits, block_label(im, target));
+        term label = opcode == LLVMBr       ? t_zero(1)
+                     : opcode == LLVMSwitch ? value_of(im, ir_switch_case(terminator, i)).at[0].bits
+                                            : t_number(&im->b, block_label(im, target), bits.width);
+        term taken = opcode == LLVMBr ? bits : t_binary(&im->b, P_EQ, bits, label);
+        undef_note_landmark(im, label);
         add_edge(im, position_of(body, target), taken);
         listed = t_or(&im->b, listed, taken);
         if (opcode == LLVMBr)
-            note_decision(im, taken, "the false edge", "the true edge");
+            note_decision(im, taken, way_to(terminator, 1, "the false edge"),
+                          way_to(terminator, 0, "the true edge"));
         else
-            note_decision(im, taken, NULL,
-                          arena_printf(im->arena, "case number %u", i + (opcode != LLVMSwitch)));
+            note_decision(
+                im, taken, NULL,
+                way_to(terminator, i, arena_printf(im->arena, "case number %u", i + (opcode != LLVMSwitch))));
     }
     if (opcode == LLVMSwitch)
-        note_decision(im, listed, "the default", NULL);
+        note_decision(im, listed, way_to(terminator, 0, "the default"), NULL);
     if (otherwise < count)
         add_default_edge(im, position_of(body, LLVMGetSuccessor(terminator, otherwise)));
     else

@@ -41,6 +41,7 @@ struct importer {
     const struct oracle_subject *subject;
     struct arena *arena;
     bool is_reference;
+    bool keeps_pairs; /* `unknown` is the way to a second value, not a bound: see undef.c */
     struct guesses *guesses;
     struct problem *problem;
     jmp_buf refusal;
@@ -49,7 +50,7 @@ struct importer {
     GHashTable *labels;  /* a number for each block whose address is taken */
     GPtrArray *sources;  /* the LLVM object of each static */
     LLVMModuleRef library;
-    uint64_t sites; /* of choices, so far */
+    uint64_t sites, swaps; /* of choices, so far */
     uint64_t global_bytes;
     uint32_t dynamic_lds; /* its serial, once it has one */
 
@@ -100,8 +101,7 @@ const struct shape *shape_of(struct importer *im, LLVMTypeRef type);
 struct value value_new(struct importer *im, LLVMTypeRef type); /* all zeros */
 struct value value_of(struct importer *im, LLVMValueRef value);
 struct value operand_value(struct importer *im, LLVMValueRef user, unsigned index);
-/* For a use where undef is as undefined as poison. Later stages do not track undef, but can see the constant.
- */
+/* For a use where the constant undef is as undefined as poison. */
 struct value value_undef_as_poison(struct importer *im, LLVMValueRef value);
 struct scalar operand_scalar(struct importer *im, LLVMValueRef user, unsigned index);
 struct scalar scalar_of(term bits);
@@ -109,9 +109,9 @@ struct scalar scalar_poison(struct importer *im, uint32_t width);
 struct scalar scalar_select(struct importer *im, term condition, struct scalar then, struct scalar otherwise);
 /* The same bits but for `open`, which are unspecified in the reference and chosen later. */
 struct scalar scalar_leave_open(struct importer *im, struct scalar x, term open);
-void note_undefined_memory(struct importer *im);
-struct scalar scalar_undef(struct importer *im, uint32_t width);
+term new_choice(struct importer *im, uint32_t width);
 term smear(struct importer *im, term bit, uint32_t width);
+/* For a result that any unspecified bit may spoil. With pairs it is zero, since that would be a guess. */
 term any_unknown(struct importer *im, const struct scalar *x, int count);
 void end_if(struct importer *im, term condition, enum ending ending, const char *why);
 /* Has the current instruction's choice between two ways counted. The lanes of one select count as one. */
@@ -120,6 +120,20 @@ void note_decision(struct importer *im, term condition, const char *if_false, co
 term require_definite(struct importer *im, struct scalar x, const char *if_poison);
 /* `width` bits from `offset` of pieces laid end to end, all but the last of one width; zero past them. */
 term bit_slice(struct importer *im, const term *pieces, uint32_t count, uint64_t offset, uint32_t width);
+
+/* undef.c */
+void note_undefined_memory(struct importer *im);
+struct scalar scalar_undef(struct importer *im, uint32_t width);
+void undef_note_landmark(struct importer *im, term compared);
+/* One of a pair, as a definite value. Without pairs, `x` as it is. */
+struct scalar undef_member(struct importer *im, struct scalar x, bool second);
+/* The value as one use sees it: its two members in either order. */
+struct value undef_use(struct importer *im, struct value value);
+/* A lane rule on both members. */
+struct scalar undef_apply(struct importer *im, const struct rule *rule, const struct site *site,
+                          const struct scalar *x);
+/* Ends the inputs on which a value that must be well defined is not, or may not be. */
+void undef_forbid(struct importer *im, term varies, const char *if_shown, const char *if_suspected);
 
 /* rules.c */
 LLVMOpcode opcode_of(LLVMValueRef operation);
@@ -186,7 +200,8 @@ struct scalar call_float_function(struct importer *im, const struct site *site, 
 struct scalar keep_fast_math(struct importer *im, struct scalar x, struct scalar_type type,
                              LLVMFastMathFlags flags);
 term may_be_in_classes(struct importer *im, struct scalar x, struct scalar_type type, unsigned classes);
-term is_unbounded(struct importer *im, struct scalar x, struct scalar_type type);
+/* Whether more of a float is unspecified than its sign, a NaN's payload or a rounding explains. */
+term has_open_digits(struct importer *im, struct scalar x, struct scalar_type type);
 
 /* vectors.c */
 whole_rule import_bitcast, import_extract_element, import_insert_element, import_shuffle,

@@ -30,6 +30,9 @@ struct scalar lane_arithmetic(struct importer *im, const struct site *site, cons
     struct scalar result = scalar_of(t_binary(b, site->variant, x[0].bits, x[1].bits));
     /* A carry goes only upwards, from the lowest unspecified bit. */
     term open = t_or(b, x[0].unknown, x[1].unknown);
+    if (site->variant == P_MUL && !t_is_zero(open))
+        open = t_or(b, t_binary(b, P_MUL, x[0].unknown, t_or(b, x[1].bits, x[1].unknown)),
+                    t_binary(b, P_MUL, x[1].unknown, t_or(b, x[0].bits, x[0].unknown)));
     result.unknown = t_or(b, open, t_binary(b, P_SUB, t_zero(open.width), open));
     if (site->flags & FLAG_NUW)
         flag(im, &result, x, 2, wraps(im, site->variant, false, x[0].bits, x[1].bits));
@@ -141,6 +144,7 @@ struct scalar integer_compare(struct importer *im, LLVMIntPredicate predicate, s
 struct scalar lane_icmp(struct importer *im, const struct site *site, const struct scalar *x) {
     struct builder *b = &im->b;
     struct scalar result = integer_compare(im, LLVMGetICmpPredicate(site->instruction), x[0], x[1]);
+    undef_note_landmark(im, x[1].bits);
     im->program->facts.inspects_addresses |=
         !t_same(b, x[0].origin, x[1].origin) && !t_is_zero(x[0].bits) && !t_is_zero(x[1].bits);
     if (site->flags & FLAG_SAMESIGN)
@@ -196,7 +200,13 @@ struct scalar lane_freeze(struct importer *im, const struct site *site, const st
     result.poison = t_zero(1);
     for (int word = 0; word < SLACK_WORDS; word++)
         result.slack[word] = t_select(&im->b, x->poison, t_zero(64), x->slack[word]);
-    return scalar_leave_open(im, result, smear(im, x->poison, site->result.bits));
+    term open = smear(im, x->poison, site->result.bits);
+    if (!im->is_reference) {
+        /* The constant undef is a fresh choice already. */
+        open = LLVMIsUndef(LLVMGetOperand(site->instruction, 0)) ? open : t_or(&im->b, open, x->unknown);
+        result.unknown = t_zero(site->result.bits);
+    }
+    return scalar_leave_open(im, result, open);
 }
 
 struct scalar lane_same(G_GNUC_UNUSED struct importer *im, G_GNUC_UNUSED const struct site *site,

@@ -90,8 +90,11 @@ static struct scalar add_index(struct importer *im, LLVMGEPNoWrapFlags flags, st
         broken = t_or(b, broken, offset_wraps(im, flags, pointer.bits, index, scale));
     }
     term open = any_unknown(im, (struct scalar[]){pointer, given}, 2);
+    struct scalar other =
+        pointer_plus(im, undef_member(im, pointer, true),
+                     t_with(b, P_MUL, t_sign_resize(b, undef_member(im, given, true).bits, width), scale));
     pointer = pointer_plus(im, pointer, t_with(b, P_MUL, index, scale));
-    pointer.unknown = smear(im, open, width);
+    pointer.unknown = t_or(b, smear(im, open, width), t_binary(b, P_XOR, pointer.bits, other.bits));
     pointer.poison = t_or(b, pointer.poison, t_or(b, broken, flags ? open : t_zero(1)));
     return pointer;
 }
@@ -164,8 +167,10 @@ struct value import_alloca(struct importer *im, LLVMValueRef instruction,
     struct value result = value_new(im, LLVMTypeOf(instruction));
     if (LLVMGetTypeKind(LLVMGetAllocatedType(instruction)) == LLVMScalableVectorTypeKind)
         refuse_value(im, "a scalable vector", instruction);
-    term count =
-        t_resize(b, require_definite(im, operand_scalar(im, instruction, 0), "allocates a poison size"), 64);
+    term count = t_resize(b,
+                          require_definite(im, undef_member(im, operand_scalar(im, instruction, 0), false),
+                                           "allocates a poison size"),
+                          64);
     uint64_t each = LLVMABISizeOfType(im->subject->data, LLVMGetAllocatedType(instruction));
     term bytes =
         t_select(b, t_with(b, P_UMUL_WRAPS, count, each), t_ones(b, 64), t_with(b, P_MUL, count, each));

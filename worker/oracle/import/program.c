@@ -52,6 +52,8 @@ static struct program *import_once(const struct oracle_subject *subject, struct 
                                 .buffer_aligns = ARENA_NEW(arena, uint32_t, signature->buffer_count),
                                 .buffer_starts_unknown = ARENA_NEW(arena, bool, signature->buffer_count),
                                 .buffer_is_narrow = ARENA_NEW(arena, bool, signature->buffer_count)};
+    program->landmarks =
+        arena_adopt(arena, g_array_new(FALSE, FALSE, sizeof(uint64_t)), (GDestroyNotify)g_array_unref);
     program->is_kernel = target_is_gpu_kernel(subject->function);
     program->buffer_is_local = ARENA_NEW(arena, bool, signature->buffer_count);
     for (int i = 0; i < signature->buffer_count; i++)
@@ -60,6 +62,7 @@ static struct program *import_once(const struct oracle_subject *subject, struct 
                           .subject = &program->subject,
                           .arena = arena,
                           .is_reference = subject->role == ROLE_REFERENCE,
+                          .keeps_pairs = subject->role == ROLE_LATER,
                           .guesses = guesses,
                           .problem = problem,
                           .shapes = new_table(arena),

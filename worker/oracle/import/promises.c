@@ -55,7 +55,7 @@ static term outside_ranges(struct importer *im, struct scalar x, const GArray *r
         inside = t_or(
             b, inside,
             t_binary(b, P_ULT, t_binary(b, P_SUB, x.bits, range[0]), t_binary(b, P_SUB, range[1], range[0])));
-    return t_or(b, t_not(b, inside), t_any(b, x.unknown));
+    return t_or(b, t_not(b, inside), any_unknown(im, &x, 1));
 }
 
 static struct scalar keep_pointer_promises(struct importer *im, struct scalar x,
@@ -74,13 +74,15 @@ static struct scalar keep_pointer_promises(struct importer *im, struct scalar x,
     return x;
 }
 
-/* Unspecified bits that came from `undef` break noundef, and those from a freeze or a NaN do not.
- * They are not told apart, so where there is any undef at all the input is in doubt. */
+/* In the reference, unspecified bits that came from `undef` break noundef, and those from a freeze, a NaN or
+ * a rounding do not. They are not all told apart, so where there is any undef the input is in doubt. */
 static void keep_defined(struct importer *im, struct scalar x, struct scalar_type type) {
     end_if(im, x.poison, ENDED_UNDEFINED, "has poison where it says noundef");
     if (!t_is_zero(x.unknown) && guess_is_seen(im, GUESS_UNDEF))
-        end_if(im, scalar_is_float(type) ? is_unbounded(im, x, type) : t_any(&im->b, x.unknown),
-               ENDED_IN_DOUBT, "may have undef where it says noundef");
+        undef_forbid(im,
+                     im->is_reference && scalar_is_float(type) ? has_open_digits(im, x, type)
+                                                               : t_any(&im->b, x.unknown),
+                     "has undef where it says noundef", "may have undef where it says noundef");
 }
 
 static struct value keep_promises(struct importer *im, struct value value, const struct promises *promises) {

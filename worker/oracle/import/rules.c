@@ -280,7 +280,7 @@ struct site site_of(LLVMValueRef instruction, const struct rule *rule) {
 
 struct scalar apply_lane(struct importer *im, const struct rule *rule, const struct site *site,
                          const struct scalar *x) {
-    struct scalar result = rule->lane(im, site, x);
+    struct scalar result = im->keeps_pairs ? undef_apply(im, rule, site, x) : rule->lane(im, site, x);
     for (int i = 0; !rule->own_poison && i < rule->arity; i++)
         result.poison = t_or(&im->b, result.poison, x[i].poison);
     return result;
@@ -294,7 +294,7 @@ struct value apply_rule(struct importer *im, LLVMValueRef instruction, const str
     struct value result = value_new(im, LLVMTypeOf(instruction)), operands[3];
     uint32_t lanes = 1;
     for (int i = 0; i < rule->arity; i++) {
-        operands[i] = operand_value(im, instruction, i);
+        operands[i] = undef_use(im, operand_value(im, instruction, i));
         lanes = MAX(lanes, operands[i].count);
     }
     for (uint32_t index = 0; index < result.count; index++) {

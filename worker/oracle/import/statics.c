@@ -58,10 +58,12 @@ struct image {
 static void mark_open(const struct image *image, LLVMValueRef constant, uint64_t position, uint64_t bits) {
     struct importer *im = image->im;
     enum plane plane = LLVMIsPoison(constant) ? PLANE_POISON : PLANE_UNKNOWN;
-    if (!im || (plane == PLANE_UNKNOWN && !im->is_reference))
+    if (!im)
         return;
-    guess_see(im, GUESS_UNDEF);
-    guess_see(im, plane == PLANE_POISON ? GUESS_POISON_IN_MEMORY : GUESS_UNKNOWN_IN_MEMORY);
+    if (plane == PLANE_POISON)
+        guess_see(im, GUESS_POISON_IN_MEMORY);
+    else
+        note_undefined_memory(im);
     if (!image->object->planes[plane])
         image->object->planes[plane] = ARENA_NEW(im->arena, uint8_t, image->object->size + 8);
     for (uint64_t done = 0; done < bits; done += 64)

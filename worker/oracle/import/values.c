@@ -26,6 +26,7 @@ void guess_see(struct importer *im, enum guess guess) {
     im->guesses->stale |= (im->guesses->relied_on & ~im->guesses->seen) >> guess & 1;
     im->guesses->seen |= 1U << guess;
     im->program->facts.has_undef |= guess == GUESS_UNDEF;
+    im->program->facts.meets_undef |= guess == GUESS_UNDEF;
 }
 
 const struct shape *shape_of(struct importer *im, LLVMTypeRef type) {
@@ -85,6 +86,10 @@ struct scalar scalar_select(struct importer *im, term condition, struct scalar t
     return then;
 }
 
+term new_choice(struct importer *im, uint32_t width) {
+    return t_operation(&im->b, (struct node){&op_choice, width, .constant = ++im->sites});
+}
+
 struct scalar scalar_leave_open(struct importer *im, struct scalar x, term open) {
     struct builder *b = &im->b;
     if (t_is_zero(open))
@@ -97,23 +102,9 @@ struct scalar scalar_leave_open(struct importer *im, struct scalar x, term open)
         x.unknown = t_or(b, x.unknown, open);
     } else {
         im->program->facts.makes_choices = im->program->facts.chooses_bits = true;
-        term choice = t_operation(b, (struct node){&op_choice, open.width, .constant = ++im->sites});
-        x.bits = t_or(b, x.bits, t_and(b, choice, open));
+        x.bits = t_or(b, x.bits, t_and(b, new_choice(im, open.width), open));
     }
     return x;
-}
-
-void note_undefined_memory(struct importer *im) {
-    guess_see(im, GUESS_UNDEF);
-    if (im->is_reference)
-        guess_see(im, GUESS_UNKNOWN_IN_MEMORY);
-    else
-        im->program->facts.makes_choices = im->program->facts.chooses_bits = true;
-}
-
-struct scalar scalar_undef(struct importer *im, uint32_t width) {
-    guess_see(im, GUESS_UNDEF);
-    return scalar_leave_open(im, scalar_of(t_zero(width)), t_ones(&im->b, width));
 }
 
 term smear(struct importer *im, term bit, uint32_t width) {
@@ -122,7 +113,7 @@ term smear(struct importer *im, term bit, uint32_t width) {
 
 term any_unknown(struct importer *im, const struct scalar *x, int count) {
     term any = t_zero(1);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count && !im->keeps_pairs; i++)
         any = t_or(&im->b, any, t_any(&im->b, x[i].unknown));
     return any;
 }
@@ -145,7 +136,8 @@ void note_decision(struct importer *im, term condition, const char *if_false, co
 
 term require_definite(struct importer *im, struct scalar x, const char *if_poison) {
     end_if(im, x.poison, ENDED_UNDEFINED, if_poison);
-    end_if(im, t_any(&im->b, x.unknown), ENDED_IN_DOUBT, "depends on a value that it leaves unspecified");
+    undef_forbid(im, t_any(&im->b, x.unknown), "depends on undef where it needs a defined value",
+                 "depends on a value that it leaves unspecified");
     return x.bits;
 }
 

@@ -37,7 +37,7 @@ static term names_lane(struct importer *im, term index, uint32_t lane) {
 static term is_bad_index(struct importer *im, struct scalar index, uint32_t count) {
     struct builder *b = &im->b;
     term past = count > low_bits(index.bits.width) ? t_zero(1) : t_with(b, P_UGT, index.bits, count - 1);
-    return t_or(b, past, t_or(b, index.poison, t_any(b, index.unknown)));
+    return t_or(b, past, t_or(b, index.poison, any_unknown(im, &index, 1)));
 }
 
 struct value import_extract_element(struct importer *im, LLVMValueRef instruction,
@@ -195,8 +195,8 @@ struct value import_first_lane(struct importer *im, LLVMValueRef instruction,
     result.at[0].bits = t_number(&im->b, vector.count, site.result.bits);
     result.at[0].poison = operand_scalar(im, instruction, 1).bits;
     for (uint32_t lane = vector.count; lane-- > 0;) {
-        struct scalar set =
-            integer_compare(im, LLVMIntNE, vector.at[lane], scalar_of(t_zero(vector.at[lane].bits.width)));
+        struct scalar set = integer_compare(im, LLVMIntNE, undef_member(im, vector.at[lane], false),
+                                            scalar_of(t_zero(vector.at[lane].bits.width)));
         set.poison = vector.at[lane].poison;
         result.at[0] = lane_select(
             im, &site,

@@ -56,6 +56,10 @@ static void encode_choice(struct encoder *e, const struct step *step) {
     e->slots[step->out] = encoder_choice(e, "choice", step->constant, step->out_width);
 }
 
+static void encode_swap(struct encoder *e, const struct step *step) {
+    e->slots[step->out] = s_number(0, 1);
+}
+
 static void encode_end_if(struct encoder *e, const struct step *step) {
     encoder_end_if(e, encoder_input(e, step, 0), step->constant);
 }
@@ -101,6 +105,7 @@ static void encode_step(struct encoder *e, const struct step *step) {
     } encoders[] = {
         {&op_splat, encode_splat},
         {&op_choice, encode_choice},
+        {&op_swap, encode_swap},
         {&op_end_if, encode_end_if},
         {&op_decision, encode_decision},
         {&op_call, encode_call},
@@ -221,14 +226,20 @@ static struct symbol *encode_routine(struct encoder *e, const struct routine *ro
 }
 
 static void take_results(struct encoder *e, const struct symbol *slots) {
+    static const enum plane planes[] = {
+        [PART_BITS] = PLANE_DATA, [PART_POISON] = PLANE_POISON, [PART_UNKNOWN] = PLANE_UNKNOWN};
     const struct leaves *returns = &e->program->subject.signature->returns;
     const uint32_t *slot = e->program->entry->routine->results;
+    for (enum plane plane = 0; plane < PLANE_COUNT; plane++)
+        e->behaviour->results[plane] = ARENA_NEW(e->arena, struct symbol, returns->count);
     for (uint32_t i = 0; i < returns->count; i++) {
-        struct scalar_type type = returns->leaves[i].type;
-        e->behaviour->results[i] = s_resize(slots[*slot], type.bits);
-        slot += scalar_words(type);
-        e->behaviour->poison[i] =
-            e->program->returned[i] >> PART_POISON & 1 ? s_resize(slots[*slot++], 1) : s_number(0, 1);
+        for (enum part part = 0; part < G_N_ELEMENTS(planes); part++) {
+            uint32_t width = part == PART_POISON ? 1 : returns->leaves[i].type.bits;
+            bool is_there = e->program->returned[i] >> part & 1;
+            e->behaviour->results[planes[part]][i] =
+                is_there ? s_resize(slots[*slot], width) : s_number(0, width);
+            slot += is_there ? width_words(width) : 0;
+        }
         slot += e->program->returned[i] >> PART_ORIGIN & 1;
     }
 }
@@ -256,16 +267,14 @@ bool smt_encode(struct arena *arena, const struct program *program, const struct
     const struct symbol no = s_number(0, 1);
     g_autoptr(GPtrArray) objects = g_ptr_array_new();
     g_autoptr(GHashTable) visits = g_hash_table_new(NULL, NULL);
-    *behaviour =
-        (struct behaviour){no,
-                           no,
-                           no,
-                           ARENA_NEW(arena, struct symbol, signature->returns.count),
-                           ARENA_NEW(arena, struct symbol, signature->returns.count),
-                           ARENA_NEW(arena, struct symbolic_bytes, signature->buffer_count),
-                           arena_alloc(arena, program->decisions->len, sizeof *behaviour->decisions),
-                           .nan_choices = arena_adopt(arena, g_array_new(FALSE, FALSE, sizeof(Z3_ast)),
-                                                      (GDestroyNotify)g_array_unref)};
+    *behaviour = (struct behaviour){
+        no,
+        no,
+        no,
+        .buffers = ARENA_NEW(arena, struct symbolic_bytes, signature->buffer_count),
+        .decisions = arena_alloc(arena, program->decisions->len, sizeof *behaviour->decisions),
+        .nan_choices =
+            arena_adopt(arena, g_array_new(FALSE, FALSE, sizeof(Z3_ast)), (GDestroyNotify)g_array_unref)};
     for (guint i = 0; i < program->decisions->len; i++)
         behaviour->decisions[i][0] = behaviour->decisions[i][1] = no;
     struct encoder e = {arena,

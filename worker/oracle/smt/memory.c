@@ -19,17 +19,23 @@ struct pointee {
     struct symbol chosen, offset;
 };
 
+static struct symbolic_bytes zero_bytes(struct encoder *e, uint64_t size) {
+    struct symbolic_bytes bytes = {.size = size};
+    for (enum plane plane = 0; plane < PLANE_COUNT; plane++) {
+        bytes.planes[plane] = ARENA_NEW(e->arena, struct symbol, size);
+        for (uint64_t i = 0; i < size; i++)
+            bytes.planes[plane][i] = s_number(0, 8);
+    }
+    return bytes;
+}
+
 static struct region *add_region(struct encoder *e, uint64_t size, uint32_t align, bool writable) {
     if (size > MOST_BYTES)
         encoder_refuse(e, "it uses an object of over 16 KiB");
     struct region *region = ARENA_NEW(e->arena, struct region, 1);
-    *region = (struct region){
-        memory_usual_address(e->objects->len + 1, align),
-        {ARENA_NEW(e->arena, struct symbol, size), ARENA_NEW(e->arena, struct symbol, size), size},
-        writable,
-        .alive = s_number(1, 1)};
-    for (uint64_t i = 0; i < size; i++)
-        region->bytes.data[i] = region->bytes.poison[i] = s_number(0, 8);
+    *region = (struct region){memory_usual_address(e->objects->len + 1, align), zero_bytes(e, size), writable,
+                              .alive = s_number(1, 1)};
+
     e->steps += size / 8;
     g_ptr_array_add(e->objects, region);
     return region;
@@ -40,11 +46,9 @@ static void add_static(struct encoder *e, const struct static_object *source) {
     region->is_constant = !source->writable;
     if (source->is_narrow || (source->relocations && source->relocations->len))
         encoder_refuse(e, "a global holds an address, or is in a GPU's own memory");
-    for (uint64_t i = 0; i < source->size; i++) {
-        region->bytes.data[i] = s_number(source->planes[PLANE_DATA][i], 8);
-        region->bytes.poison[i] =
-            s_number(source->planes[PLANE_POISON] ? source->planes[PLANE_POISON][i] : 0, 8);
-    }
+    for (enum plane plane = 0; plane < PLANE_COUNT; plane++)
+        for (uint64_t i = 0; source->planes[plane] && i < source->size; i++)
+            region->bytes.planes[plane][i] = s_number(source->planes[plane][i], 8);
 }
 
 void encoder_create_objects(struct encoder *e) {
@@ -53,7 +57,8 @@ void encoder_create_objects(struct encoder *e) {
         const struct symbolic_bytes *given = &e->inputs->buffers[i];
         struct region *region = add_region(e, given->size, e->program->buffer_aligns[i],
                                            signature->buffers[i].access != ACCESS_IN);
-        memcpy(region->bytes.data, given->data, given->size * sizeof *given->data);
+        memcpy(region->bytes.planes[PLANE_DATA], given->planes[PLANE_DATA],
+               given->size * sizeof(struct symbol));
         e->behaviour->buffers[i] = region->bytes;
     }
     for (guint i = 0; i < e->program->statics->len; i++)
@@ -100,16 +105,16 @@ void encode_origin(struct encoder *e, const struct step *step) {
     e->slots[step->out] = s_select(s_with(P_UGT, serial, ORIGIN_SERIAL), s_number(0, 64), serial);
 }
 
-static void set_byte(struct encoder *e, struct region *region, uint64_t at, struct symbol when,
-                     struct symbol data, struct symbol poison) {
-    region->bytes.data[at] = s_select(when, data, region->bytes.data[at]);
-    region->bytes.poison[at] = s_select(when, poison, region->bytes.poison[at]);
-    e->steps++;
+static void set_if(struct symbol when, struct symbol *byte, struct symbol value) {
+    *byte = s_select(when, value, *byte);
 }
 
 static void make_undefined(struct encoder *e, struct region *region, struct symbol when) {
-    for (uint64_t i = 0; i < region->bytes.size; i++)
-        set_byte(e, region, i, when, encoder_choice(e, "fresh", 0, 8), s_number(0, 8));
+    for (uint64_t i = 0; i < region->bytes.size; i++, e->steps++) {
+        set_if(when, &region->bytes.planes[PLANE_DATA][i], encoder_choice(e, "fresh", 0, 8));
+        set_if(when, &region->bytes.planes[PLANE_UNKNOWN][i], s_number(0xff, 8));
+        set_if(when, &region->bytes.planes[PLANE_POISON][i], s_number(0, 8));
+    }
 }
 
 void encode_alloca(struct encoder *e, const struct step *step) {
@@ -129,8 +134,8 @@ void encode_lifetime(struct encoder *e, const struct step *step) {
         pointee.region->alive = s_select(when, s_number(step->constant, 1), pointee.region->alive);
         if (step->constant)
             make_undefined(e, pointee.region, when);
-        for (uint64_t i = 0; !step->constant && i < pointee.region->bytes.size; i++)
-            set_byte(e, pointee.region, i, when, pointee.region->bytes.data[i], s_number(0xff, 8));
+        for (uint64_t i = 0; !step->constant && i < pointee.region->bytes.size; i++, e->steps++)
+            set_if(when, &pointee.region->bytes.planes[PLANE_POISON][i], s_number(0xff, 8));
     }
 }
 
@@ -170,86 +175,79 @@ static void possible_starts(struct pointee pointee, uint64_t skipped, uint64_t c
     *end = pointee.offset.ast ? past : pointee.offset.number < past ? pointee.offset.number + 1 : 0;
 }
 
-/* Fills `data` and `poison` with the `count` bytes that lie `skipped` past the pointer. */
-static void gather(struct encoder *e, struct symbol address, struct symbol origin, uint64_t skipped,
-                   uint64_t count, struct symbol *data, struct symbol *poison) {
-    struct pointee pointee;
-    uint64_t first = 0, end = 0;
-    for (uint64_t i = 0; i < count; i++)
-        data[i] = poison[i] = s_number(0, 8);
-    for (guint next = 0; next_pointee(e, address, origin, &next, &pointee);)
-        for (possible_starts(pointee, skipped, count, &first, &end);
-             first < end && symbols_made() < e->last_symbol; first++) {
-            struct symbol here = s_and(pointee.chosen, s_with(P_EQ, pointee.offset, first));
-            for (uint64_t i = 0; i < count; i++) {
-                data[i] = s_select(here, pointee.region->bytes.data[first + skipped + i], data[i]);
-                poison[i] = s_select(here, pointee.region->bytes.poison[first + skipped + i], poison[i]);
-            }
-        }
+static void copy_if(struct encoder *e, struct symbol when, const struct symbolic_bytes *to, uint64_t to_at,
+                    const struct symbolic_bytes *from, uint64_t from_at, uint64_t count) {
+    for (enum plane plane = 0; plane < PLANE_COUNT; plane++)
+        for (uint64_t i = 0; i < count; i++)
+            set_if(when, &to->planes[plane][to_at + i], from->planes[plane][from_at + i]);
+    e->steps += count;
 }
 
-static void scatter(struct encoder *e, const struct step *step, uint64_t skipped, uint64_t count,
-                    const struct symbol *data, const struct symbol *poison) {
+/* The `count` bytes that lie `skipped` past a pointer. */
+static struct symbolic_bytes gather(struct encoder *e, struct symbol address, struct symbol origin,
+                                    uint64_t skipped, uint64_t count) {
+    struct symbolic_bytes bytes = zero_bytes(e, count);
+    struct pointee pointee;
+    uint64_t first = 0, end = 0;
+    for (guint next = 0; next_pointee(e, address, origin, &next, &pointee);)
+        for (possible_starts(pointee, skipped, count, &first, &end);
+             first < end && symbols_made() < e->last_symbol; first++)
+            copy_if(e, s_and(pointee.chosen, s_with(P_EQ, pointee.offset, first)), &bytes, 0,
+                    &pointee.region->bytes, first + skipped, count);
+    return bytes;
+}
+
+static void scatter(struct encoder *e, const struct step *step, uint64_t skipped,
+                    struct symbolic_bytes bytes) {
     uint64_t first = 0, end = 0;
     FOR_EACH_POINTEE(pointee, e, step)
-    for (possible_starts(pointee, skipped, count, &first, &end);
+    for (possible_starts(pointee, skipped, bytes.size, &first, &end);
          first < end && symbols_made() < e->last_symbol; first++) {
         struct symbol when = s_and(s_and(e->guard, acting(e, step)),
                                    s_and(pointee.chosen, s_with(P_EQ, pointee.offset, first)));
-        for (uint64_t i = 0; i < count; i++)
-            set_byte(e, pointee.region, first + skipped + i, when, data[i], poison[i]);
+        copy_if(e, when, &pointee.region->bytes, first + skipped, &bytes, 0, bytes.size);
     }
 }
 
 void encode_read(struct encoder *e, const struct step *step) {
-    struct symbol bytes[PLANE_COUNT][8] = {0};
-    uint64_t count = piece_bytes(step->constant);
-    gather(e, encoder_input(e, step, IN_ADDRESS), encoder_input(e, step, IN_ORIGIN),
-           piece_offset(step->constant), count, bytes[PLANE_DATA], bytes[PLANE_POISON]);
-    for (uint32_t plane = 0; plane < width_words(step->out_width); plane++) {
-        struct symbol whole = {0};
-        for (uint64_t i = 0; plane != PLANE_UNKNOWN && i < count; i++)
-            whole = s_join(bytes[plane][i], whole);
-        e->slots[step->out + plane] = whole;
-    }
+    struct symbolic_bytes bytes =
+        gather(e, encoder_input(e, step, IN_ADDRESS), encoder_input(e, step, IN_ORIGIN),
+               piece_offset(step->constant), piece_bytes(step->constant));
+    for (uint32_t plane = 0; plane < width_words(step->out_width); plane++)
+        e->slots[step->out + plane] = s_join_all(bytes.planes[plane], bytes.size);
 }
 
 void encode_write(struct encoder *e, const struct step *step) {
-    struct symbol data[8], poison[8];
-    uint64_t count = piece_bytes(step->constant);
-    for (uint64_t i = 0; i < count; i++) {
-        data[i] = s_slice(encoder_input(e, step, IN_REST + PLANE_DATA), 8 * i, 8);
-        poison[i] = s_slice(encoder_input(e, step, IN_REST + PLANE_POISON), 8 * i, 8);
-    }
-    scatter(e, step, piece_offset(step->constant), count, data, poison);
+    struct symbolic_bytes bytes = zero_bytes(e, piece_bytes(step->constant));
+    for (enum plane plane = 0; plane < PLANE_COUNT; plane++)
+        for (uint64_t i = 0; i < bytes.size; i++)
+            bytes.planes[plane][i] = s_slice(encoder_input(e, step, IN_REST + plane), 8 * i, 8);
+    scatter(e, step, piece_offset(step->constant), bytes);
 }
 
-static struct symbolic_bytes room_for_length(struct encoder *e, const struct step *step) {
+static uint64_t fixed_length(struct encoder *e, const struct step *step) {
     struct symbol length = encoder_input(e, step, IN_REST);
     if (length.ast || length.number > MOST_BYTES)
         encoder_refuse(e, "the length of a memset or memcpy is large or depends on the input");
-    return (struct symbolic_bytes){ARENA_NEW(e->arena, struct symbol, length.number),
-                                   ARENA_NEW(e->arena, struct symbol, length.number), length.number};
+    return length.number;
 }
 
 void encode_fill(struct encoder *e, const struct step *step) {
-    struct symbolic_bytes bytes = room_for_length(e, step);
-    for (uint64_t i = 0; i < bytes.size; i++) {
-        bytes.data[i] = s_resize(encoder_input(e, step, IN_REST + 1 + PLANE_DATA), 8);
-        bytes.poison[i] = s_resize(encoder_input(e, step, IN_REST + 1 + PLANE_POISON), 8);
-    }
-    scatter(e, step, 0, bytes.size, bytes.data, bytes.poison);
+    struct symbolic_bytes bytes = zero_bytes(e, fixed_length(e, step));
+    for (enum plane plane = 0; plane < PLANE_COUNT; plane++)
+        for (uint64_t i = 0; i < bytes.size; i++)
+            bytes.planes[plane][i] = s_resize(encoder_input(e, step, IN_REST + 1 + plane), 8);
+    scatter(e, step, 0, bytes);
 }
 
 void encode_copy(struct encoder *e, const struct step *step) {
-    struct symbolic_bytes bytes = room_for_length(e, step);
+    uint64_t length = fixed_length(e, step);
     struct symbol to = encoder_input(e, step, IN_ADDRESS), from = encoder_input(e, step, IN_REST + 1);
-    struct symbol near = s_or(s_with(P_ULT, s_binary(P_SUB, to, from), bytes.size),
-                              s_with(P_ULT, s_binary(P_SUB, from, to), bytes.size));
+    struct symbol near = s_or(s_with(P_ULT, s_binary(P_SUB, to, from), length),
+                              s_with(P_ULT, s_binary(P_SUB, from, to), length));
     if (!step->constant)
         encoder_end_if(e, s_and(near, s_binary(P_NE, to, from)), ENDED_UNDEFINED);
-    gather(e, from, encoder_input(e, step, IN_REST + 2), 0, bytes.size, bytes.data, bytes.poison);
-    scatter(e, step, 0, bytes.size, bytes.data, bytes.poison);
+    scatter(e, step, 0, gather(e, from, encoder_input(e, step, IN_REST + 2), 0, length));
 }
 
 void encode_strays(struct encoder *e, const struct step *step) {

@@ -70,16 +70,47 @@ struct symbol s_variable(uint32_t width, const char *format, ...) {
     return s_term(Z3_mk_const(z, Z3_mk_string_symbol(z, name), Z3_mk_bv_sort(z, width)), width);
 }
 
+static Z3_decl_kind kind_of(Z3_ast ast) {
+    return Z3_get_decl_kind(z, Z3_get_app_decl(z, Z3_to_app(z, ast)));
+}
+
+static struct symbol operand_of(Z3_ast ast, unsigned index) {
+    Z3_ast operand = Z3_get_app_arg(z, Z3_to_app(z, ast), index);
+    uint32_t width = Z3_get_bv_sort_size(z, Z3_get_sort(z, operand));
+    uint64_t number = 0;
+    bool is_number = Z3_is_numeral_ast(z, operand) && Z3_get_numeral_uint64(z, operand, &number);
+    return (struct symbol){is_number ? NULL : operand, is_number ? number : 0, width};
+}
+
+static uint32_t lowest_bit_of(Z3_ast extract) {
+    return Z3_get_decl_int_parameter(z, Z3_get_app_decl(z, Z3_to_app(z, extract)), 1);
+}
+
+/* This and s_join undo each other, so a value that goes through memory comes back as the same term. */
 struct symbol s_slice(struct symbol x, uint32_t low, uint32_t width) {
     if (!x.ast)
         return s_number(low < 64 ? x.number >> low : 0, width);
-    return width == x.width ? x : s_term(Z3_mk_extract(z, low + width - 1, low, x.ast), width);
+    if (width == x.width)
+        return x;
+    Z3_decl_kind kind = kind_of(x.ast);
+    if (kind == Z3_OP_EXTRACT)
+        return s_slice(operand_of(x.ast, 0), low + lowest_bit_of(x.ast), width);
+    if (kind == Z3_OP_ZERO_EXT || kind == Z3_OP_CONCAT) {
+        struct symbol bottom = operand_of(x.ast, kind == Z3_OP_CONCAT);
+        if (low + width <= bottom.width)
+            return s_slice(bottom, low, width);
+        if (low >= bottom.width)
+            return kind == Z3_OP_CONCAT ? s_slice(operand_of(x.ast, 0), low - bottom.width, width)
+                                        : s_number(0, width);
+    }
+    return s_term(Z3_mk_extract(z, low + width - 1, low, x.ast), width);
 }
 
 struct symbol s_resize(struct symbol x, uint32_t width) {
     if (!x.ast || width <= x.width)
         return s_slice(x, 0, width);
-    return s_term(Z3_mk_zero_ext(z, width - x.width, x.ast), width);
+    x = kind_of(x.ast) == Z3_OP_ZERO_EXT ? operand_of(x.ast, 0) : x;
+    return s_term(Z3_mk_zero_ext(z, width - x.width, s_ast(x)), width);
 }
 
 struct symbol s_join(struct symbol high, struct symbol low) {
@@ -87,7 +118,20 @@ struct symbol s_join(struct symbol high, struct symbol low) {
         return high;
     if (!high.ast && !low.ast && high.width + low.width <= 64)
         return s_number(high.number << low.width | low.number, high.width + low.width);
+    if (high.ast && low.ast && kind_of(high.ast) == Z3_OP_EXTRACT) {
+        struct symbol whole = operand_of(high.ast, 0);
+        uint32_t start = lowest_bit_of(high.ast);
+        if (start >= low.width && s_slice(whole, start - low.width, low.width).ast == low.ast)
+            return s_slice(whole, start - low.width, high.width + low.width);
+    }
     return s_term(Z3_mk_concat(z, s_ast(high), s_ast(low)), high.width + low.width);
+}
+
+struct symbol s_join_all(const struct symbol *lowest_first, uint64_t count) {
+    struct symbol whole = {0};
+    for (uint64_t i = 0; i < count; i++)
+        whole = s_join(lowest_first[i], whole);
+    return whole;
 }
 
 static bool s_same(struct symbol x, struct symbol y) {
@@ -163,8 +207,7 @@ static struct symbol encode(enum primitive primitive, struct symbol x, struct sy
         return reverse(x);
     case P_SEXT:
         return s_term(Z3_mk_sign_ext(z, width - x.width, s_ast(x)), width);
-    case P_COPY:
-        return s_resize(x, width);
+
     default:
         break;
     }
@@ -187,8 +230,13 @@ struct symbol s_apply(enum primitive primitive, struct symbol x, struct symbol y
         return zero ? y : x;
     if (primitive == P_OR && (zero || ones || same))
         return ones ? y : x;
-    if (zero && (primitive == P_ADD || primitive == P_SUB || primitive == P_XOR))
+    bool shifts = primitive == P_SHL || primitive == P_LSHR || primitive == P_ASHR;
+    if (zero && (primitive == P_ADD || primitive == P_SUB || primitive == P_XOR || shifts))
         return x;
+    if ((zero && primitive == P_MUL) || (s_is(x, 0) && (shifts || primitive == P_SEXT)))
+        return s_number(0, width);
+    if (primitive == P_COPY)
+        return s_resize(x, width);
     if (same && (primitive == P_EQ || primitive == P_XOR))
         return s_number(primitive == P_EQ, width);
     return encode(primitive, x, y, width);

@@ -43,6 +43,7 @@ struct symbol s_select(struct symbol condition, struct symbol then, struct symbo
 struct symbol s_resize(struct symbol x, uint32_t width);
 struct symbol s_slice(struct symbol x, uint32_t low, uint32_t width);
 struct symbol s_join(struct symbol high, struct symbol low); /* `low` may have no bits */
+struct symbol s_join_all(const struct symbol *lowest_first, uint64_t count);
 
 static inline struct symbol s_and(struct symbol x, struct symbol y) {
     return s_binary(P_AND, x, y);
@@ -54,6 +55,14 @@ static inline struct symbol s_or(struct symbol x, struct symbol y) {
 
 static inline struct symbol s_not(struct symbol bit) {
     return s_with(P_XOR, bit, 1);
+}
+
+static inline struct symbol s_without(struct symbol bits, struct symbol excused) {
+    return s_binary(P_XOR, bits, s_and(bits, excused));
+}
+
+static inline struct symbol s_smear(struct symbol bit, uint32_t width) {
+    return width == 1 ? bit : s_apply(P_SEXT, bit, bit, width);
 }
 
 static inline struct symbol s_is_nan(const struct float_format *format, struct symbol bits) {
