@@ -1,5 +1,7 @@
 #include "common/json.h"
 
+#include "common/text.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -183,7 +185,7 @@ static cJSON *parse_document(struct parser *parser) {
 cJSON *json_parse(const char *text, size_t length, size_t most_values, struct json_error *error) {
     *error = (struct json_error){.line = 1, .column = 1};
     struct parser parser = {text, text + length, most_values, error};
-    take(&parser, "\xef\xbb\xbf");
+    take(&parser, BYTE_ORDER_MARK);
     const char *line = parser.at;
     cJSON *json = parse_document(&parser);
     if (json)

@@ -1,4 +1,5 @@
 /* A request's `kernel` and `reference`: one row for each kind. */
+#include "common/text.h"
 #include "schema/decode.h"
 #include "schema/loops.h"
 #include "schema/map.h"
@@ -8,12 +9,10 @@
 #include <string.h>
 
 static bool read_source(struct reader *reader, const cJSON *json, void *out) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     const char **source = out;
     if (!read_text(reader, json, source))
         return false;
-    if (g_str_has_prefix(*source, byte_order_mark))
-        *source += strlen(byte_order_mark);
+    skip_prefix(source, BYTE_ORDER_MARK);
     return strlen(*source) <= (size_t)reader->limits->source_bytes ||
            refuse_over_limit(reader, "the source", "source_bytes", reader->limits->source_bytes);
 }

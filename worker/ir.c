@@ -26,3 +26,11 @@ LLVMModuleRef ir_copy_module(LLVMModuleRef module) {
     }
     return copy;
 }
+
+LLVMValueRef ir_build_intrinsic(LLVMBuilderRef builder, const char *name, LLVMTypeRef *overloads,
+                                size_t overload_count, LLVMValueRef *arguments, unsigned argument_count) {
+    LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
+    LLVMValueRef callee = LLVMGetIntrinsicDeclaration(module, LLVMLookupIntrinsicID(name, strlen(name)),
+                                                      overloads, overload_count);
+    return LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, arguments, argument_count, "");
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <llvm-c/Core.h>
+#include <stdbool.h>
 #include <string.h>
 
 #define FOR_EACH_FUNCTION(f, module) \
@@ -45,6 +46,14 @@ static inline LLVMValueRef ir_switch_case(LLVMValueRef terminator, unsigned succ
     return LLVMGetOperand(terminator, 2 * successor);
 #endif
 }
+
+static inline bool ir_lacks_body(LLVMValueRef function) {
+    return LLVMIsDeclaration(function) && !LLVMGetIntrinsicID(function) && LLVMGetFirstUse(function);
+}
+
+/* Builds a call of an intrinsic, by its name without type suffixes. */
+LLVMValueRef ir_build_intrinsic(LLVMBuilderRef builder, const char *name, LLVMTypeRef *overloads,
+                                size_t overload_count, LLVMValueRef *arguments, unsigned argument_count);
 
 /* In the same context, and with the same types. */
 LLVMModuleRef ir_copy_module(LLVMModuleRef module);

@@ -156,6 +156,22 @@ static void expose_globals(LLVMModuleRef module, const struct signature *signatu
     }
 }
 
+/* What is declared never to return, such as a failed assertion or a panic, traps as it does in the oracle. */
+static void define_traps(LLVMModuleRef module) {
+    LLVMContextRef context = LLVMGetModuleContext(module);
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+    FOR_EACH_FUNCTION (function, module) {
+        if (!ir_lacks_body(function) || !ir_attribute(function, LLVMAttributeFunctionIndex, "noreturn"))
+            continue;
+        LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(context, function, ""));
+        ir_build_intrinsic(builder, "llvm.trap", NULL, 0, NULL, 0);
+        LLVMBuildUnreachable(builder);
+        LLVMSetLinkage(function, LLVMInternalLinkage);
+        LLVMSetDLLStorageClass(function, LLVMDefaultStorageClass);
+    }
+    LLVMDisposeBuilder(builder);
+}
+
 static bool generate(const struct target *target, LLVMModuleRef module, LLVMCodeGenFileType type,
                      struct object *object, struct problem *problem) {
     struct listener listener;
@@ -184,6 +200,7 @@ static bool emit(const struct target *target, LLVMValueRef kernel, const struct 
     if (signature)
         expose_globals(module, signature);
     target_isolate(kernel);
+    define_traps(module);
     if (target->family->before_emission)
         target->family->before_emission(target, module);
     bool emitted =

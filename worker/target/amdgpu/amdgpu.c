@@ -8,14 +8,14 @@ static const char triple[] = "amdgcn-amd-amdhsa";
 
 static LLVMValueRef call_by_axis(LLVMBuilderRef builder, const char *stem, unsigned axis) {
     g_autofree char *name = g_strdup_printf("llvm.amdgcn.%s.id.%c", stem, "xyz"[axis]);
-    return gpu_build_intrinsic(builder, name, NULL, 0, NULL, 0);
+    return ir_build_intrinsic(builder, name, NULL, 0, NULL, 0);
 }
 
 /* The hidden arguments start with three counts of workgroups and three sizes, as clang reads them. */
 static LLVMValueRef build_index(LLVMBuilderRef builder, enum gpu_index index, unsigned axis) {
     if (index == GPU_ITEM_ID || index == GPU_GROUP_ID)
         return call_by_axis(builder, index == GPU_ITEM_ID ? "workitem" : "workgroup", axis);
-    LLVMValueRef hidden = gpu_build_intrinsic(builder, "llvm.amdgcn.implicitarg.ptr", NULL, 0, NULL, 0);
+    LLVMValueRef hidden = ir_build_intrinsic(builder, "llvm.amdgcn.implicitarg.ptr", NULL, 0, NULL, 0);
     LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(hidden));
     LLVMTypeRef word = LLVMInt32TypeInContext(context),
                 field = index == GPU_GROUP_COUNT ? word : LLVMInt16TypeInContext(context);
@@ -28,7 +28,7 @@ static LLVMValueRef build_index(LLVMBuilderRef builder, enum gpu_index index, un
 
 static void build_barrier(LLVMBuilderRef builder) {
     LLVMBuildFence(builder, LLVMAtomicOrderingRelease, false, "");
-    gpu_build_intrinsic(builder, "llvm.amdgcn.s.barrier", NULL, 0, NULL, 0);
+    ir_build_intrinsic(builder, "llvm.amdgcn.s.barrier", NULL, 0, NULL, 0);
     LLVMBuildFence(builder, LLVMAtomicOrderingAcquire, false, "");
 }
 

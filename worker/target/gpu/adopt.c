@@ -7,14 +7,6 @@ static const char *const cpu_settings[] = {"frame-pointer",       "min-legal-vec
                                            "prefer-vector-width", "probe-stack",
                                            "use-soft-float",      "stack-protector-buffer-size"};
 
-LLVMValueRef gpu_build_intrinsic(LLVMBuilderRef builder, const char *name, LLVMTypeRef *overloads,
-                                 size_t overload_count, LLVMValueRef *arguments, unsigned argument_count) {
-    LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
-    LLVMValueRef callee = LLVMGetIntrinsicDeclaration(module, LLVMLookupIntrinsicID(name, strlen(name)),
-                                                      overloads, overload_count);
-    return LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, arguments, argument_count, "");
-}
-
 static LLVMCallConv own_convention(const struct gpu_dialect *dialect, unsigned convention) {
     if (convention == LLVMSPIRKERNELCallConv)
         return dialect->kernel_convention;

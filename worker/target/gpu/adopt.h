@@ -18,10 +18,6 @@ void gpu_define_library(const struct gpu_dialect *dialect, LLVMModuleRef module)
 /* A new local variable of the function in which the builder stands. */
 LLVMValueRef gpu_build_local(LLVMBuilderRef builder, LLVMTypeRef type, unsigned align);
 
-static inline bool gpu_lacks_body(LLVMValueRef function) {
-    return LLVMIsDeclaration(function) && !LLVMGetIntrinsicID(function) && LLVMGetFirstUse(function);
-}
-
 static inline unsigned gpu_space_of(LLVMValueRef pointer) {
     return LLVMGetPointerAddressSpace(LLVMTypeOf(pointer));
 }

@@ -1,4 +1,5 @@
 /* The built-in functions of OpenCL C, ocml and ockl, which a vendor's compiler would link in. */
+#include "common/text.h"
 #include "worker/target/gpu/expression.h"
 
 #include <math.h>
@@ -100,12 +101,6 @@ static struct builtin read_suffixed(const char *name) {
                             !typed || suffix[1] != 'u'};
 }
 
-static bool skip(const char **text, const char *prefix) {
-    bool found = g_str_has_prefix(*text, prefix);
-    *text += found ? strlen(prefix) : 0;
-    return found;
-}
-
 /* Clamps an integer to what a narrower type, or one of the other signedness, can hold. */
 static char *saturation(unsigned from, bool from_signed, unsigned to, bool to_signed) {
     unsigned kept = to - to_signed;
@@ -144,13 +139,13 @@ static char *conversion(const char *name, LLVMValueRef function, bool from_signe
 static char *expression_for(struct builtin builtin, LLVMValueRef function) {
     static const struct definition selection[] = {{"select", "nnni", "", EXACT}, {0}};
     const char *stem = builtin.stem;
-    if (skip(&stem, "convert_"))
+    if (skip_prefix(&stem, "convert_"))
         return conversion(stem, function, builtin.is_signed);
     if (definition_find(selection, stem, function))
         return g_strdup(element_of(result_of(function)) == result_of(function) ? "select(ne(c, 0), b, a)"
                                                                                : "select(top_bit(c), b, a)");
-    if (!skip(&stem, "native_"))
-        skip(&stem, "half_");
+    if (!skip_prefix(&stem, "native_"))
+        skip_prefix(&stem, "half_");
     if (g_str_has_prefix(stem, "vload") || g_str_has_prefix(stem, "vstore"))
         builtin.stem[strcspn(builtin.stem, "0123456789")] = 0;
     const struct definition *row = definition_find(builtins, stem, function);
@@ -163,7 +158,7 @@ void gpu_define_builtins(const struct gpu_dialect *dialect, LLVMModuleRef module
     FOR_EACH_FUNCTION (function, module) {
         const char *name = ir_name(function);
         bool is_mangled = g_str_has_prefix(name, "_Z");
-        if (!gpu_lacks_body(function) ||
+        if (!ir_lacks_body(function) ||
             !(is_mangled || g_str_has_prefix(name, "__ocml_") || g_str_has_prefix(name, "__ockl_")))
             continue;
         struct builtin builtin = (is_mangled ? read_mangled : read_suffixed)(name);

@@ -90,29 +90,29 @@ static LLVMValueRef build_narrow(struct operation *o) {
 
 /* A float to the result's integer type, saturating. */
 static LLVMValueRef build_saturate(struct operation *o) {
-    return gpu_build_intrinsic(o->builder, o->codes[0] ? "llvm.fptosi.sat" : "llvm.fptoui.sat",
-                               (LLVMTypeRef[]){o->scope->result, LLVMTypeOf(o->x[0])}, 2, o->x, 1);
+    return ir_build_intrinsic(o->builder, o->codes[0] ? "llvm.fptosi.sat" : "llvm.fptoui.sat",
+                              (LLVMTypeRef[]){o->scope->result, LLVMTypeOf(o->x[0])}, 2, o->x, 1);
 }
 
 static LLVMValueRef build_scale(struct operation *o) {
     LLVMTypeRef word = LLVMInt32TypeInContext(o->scope->context);
     if (is_float_type(LLVMTypeOf(o->x[1])))
-        o->x[1] = gpu_build_intrinsic(o->builder, "llvm.fptosi.sat",
-                                      (LLVMTypeRef[]){word, LLVMTypeOf(o->x[1])}, 2, o->x + 1, 1);
-    return gpu_build_intrinsic(o->builder, "llvm.ldexp",
-                               (LLVMTypeRef[]){LLVMTypeOf(o->x[0]), LLVMTypeOf(o->x[1])}, 2, o->x, 2);
+        o->x[1] = ir_build_intrinsic(o->builder, "llvm.fptosi.sat",
+                                     (LLVMTypeRef[]){word, LLVMTypeOf(o->x[1])}, 2, o->x + 1, 1);
+    return ir_build_intrinsic(o->builder, "llvm.ldexp",
+                              (LLVMTypeRef[]){LLVMTypeOf(o->x[0]), LLVMTypeOf(o->x[1])}, 2, o->x, 2);
 }
 
 static LLVMValueRef build_frexp(struct operation *o) {
     LLVMTypeRef types[] = {LLVMTypeOf(o->x[0]), LLVMInt32TypeInContext(o->scope->context)};
-    LLVMValueRef both = gpu_build_intrinsic(o->builder, "llvm.frexp", types, 2, o->x, 1);
+    LLVMValueRef both = ir_build_intrinsic(o->builder, "llvm.frexp", types, 2, o->x, 1);
     return convert(o->scope, LLVMBuildExtractValue(o->builder, both, o->codes[0], ""), types[0]);
 }
 
 static LLVMValueRef build_count_zeros(struct operation *o) {
     o->x[1] = LLVMConstNull(LLVMInt1TypeInContext(o->scope->context));
-    return gpu_build_intrinsic(o->builder, o->codes[0] ? "llvm.cttz" : "llvm.ctlz",
-                               (LLVMTypeRef[]){LLVMTypeOf(o->x[0])}, 1, o->x, 2);
+    return ir_build_intrinsic(o->builder, o->codes[0] ? "llvm.cttz" : "llvm.ctlz",
+                              (LLVMTypeRef[]){LLVMTypeOf(o->x[0])}, 1, o->x, 2);
 }
 
 /* x, then its coefficients from the constant one up. */
@@ -121,7 +121,7 @@ static LLVMValueRef build_polynomial(struct operation *o) {
     LLVMValueRef sum = o->x[o->count - 1];
     for (unsigned i = o->count - 2; i > 0; i--)
         sum =
-            gpu_build_intrinsic(o->builder, "llvm.fma", &type, 1, (LLVMValueRef[]){sum, o->x[0], o->x[i]}, 3);
+            ir_build_intrinsic(o->builder, "llvm.fma", &type, 1, (LLVMValueRef[]){sum, o->x[0], o->x[i]}, 3);
     return sum;
 }
 
@@ -260,8 +260,8 @@ static LLVMValueRef apply(struct operation *o, char *name) {
     }
     if (g_str_has_prefix(name, "llvm.")) {
         LLVMTypeRef type = unify(o, 0);
-        return gpu_build_intrinsic(o->builder, g_strdelimit(name, "?", o->scope->is_signed ? 's' : 'u'),
-                                   &type, 1, o->x, o->count);
+        return ir_build_intrinsic(o->builder, g_strdelimit(name, "?", o->scope->is_signed ? 's' : 'u'), &type,
+                                  1, o->x, o->count);
     }
     /* Where the module has its own function of that name, the definition stands in. */
     bool in_library = g_str_has_prefix(name, "libm.");

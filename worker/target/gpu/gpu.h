@@ -59,10 +59,6 @@ bool gpu_add_entry(const struct target *target, LLVMValueRef kernel, const struc
 
 void gpu_inline_call(LLVMValueRef call, LLVMModuleRef module);
 
-/* Builds a call of an intrinsic, by its name without type suffixes. */
-LLVMValueRef gpu_build_intrinsic(LLVMBuilderRef builder, const char *name, LLVMTypeRef *overloads,
-                                 size_t overload_count, LLVMValueRef *arguments, unsigned argument_count);
-
 /* Running. */
 
 /* A part of the reserved memory that the kernel may touch. Only a device that checks addresses needs them:

@@ -159,23 +159,8 @@ static void define_function(const struct gpu_dialect *dialect, LLVMValueRef func
         expression_define(dialect, function, row->expression, true);
 }
 
-/* Such as abort, or a failed assertion. */
-static void define_trap(LLVMValueRef function) {
-    LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
-    g_auto(LLVMBuilderRef) builder = LLVMCreateBuilderInContext(context);
-    LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(context, function, ""));
-    gpu_build_intrinsic(builder, "llvm.trap", NULL, 0, NULL, 0);
-    LLVMBuildUnreachable(builder);
-    LLVMSetLinkage(function, LLVMInternalLinkage);
-}
-
 void gpu_define_library(const struct gpu_dialect *dialect, LLVMModuleRef module) {
-    FOR_EACH_FUNCTION (function, module) {
-        if (!gpu_lacks_body(function))
-            continue;
-        if (ir_attribute(function, LLVMAttributeFunctionIndex, "noreturn"))
-            define_trap(function);
-        else
+    FOR_EACH_FUNCTION (function, module)
+        if (ir_lacks_body(function))
             define_function(dialect, function);
-    }
 }

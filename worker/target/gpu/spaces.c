@@ -33,8 +33,7 @@ static void move_marker(LLVMBuilderRef builder, LLVMValueRef old, const char *na
     if (!LLVMIsAAddrSpaceCastInst(cast))
         return;
     arguments[count - 1] = LLVMGetOperand(cast, 0);
-    gpu_build_intrinsic(builder, name, (LLVMTypeRef[]){LLVMTypeOf(arguments[count - 1])}, 1, arguments,
-                        count);
+    ir_build_intrinsic(builder, name, (LLVMTypeRef[]){LLVMTypeOf(arguments[count - 1])}, 1, arguments, count);
     LLVMInstructionEraseFromParent(old);
 }
 
@@ -45,13 +44,13 @@ static void move_instruction(LLVMBuilderRef builder, LLVMValueRef old, LLVMTypeR
     } else if (calls(old, "llvm.lifetime.end.p0")) {
         move_marker(builder, old, "llvm.lifetime.end");
     } else if (calls(old, "llvm.stacksave.p0")) {
-        LLVMValueRef saved = gpu_build_intrinsic(builder, "llvm.stacksave", &local, 1, NULL, 0);
+        LLVMValueRef saved = ir_build_intrinsic(builder, "llvm.stacksave", &local, 1, NULL, 0);
         replace(old, LLVMBuildAddrSpaceCast(builder, saved, LLVMTypeOf(old), ""));
     } else if (calls(old, "llvm.stackrestore.p0")) {
         LLVMValueRef saved = LLVMGetOperand(old, 0);
         saved = LLVMIsAAddrSpaceCastInst(saved) ? LLVMGetOperand(saved, 0) : saved;
         saved = LLVMBuildPointerCast(builder, saved, local, "");
-        gpu_build_intrinsic(builder, "llvm.stackrestore", &local, 1, &saved, 1);
+        ir_build_intrinsic(builder, "llvm.stackrestore", &local, 1, &saved, 1);
         LLVMInstructionEraseFromParent(old);
     }
 }

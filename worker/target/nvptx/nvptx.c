@@ -21,7 +21,7 @@ static LLVMValueRef build_index(LLVMBuilderRef builder, enum gpu_index index, un
                                             [GPU_GROUP_SIZE] = "ntid",
                                             [GPU_GROUP_COUNT] = "nctaid"};
     g_autofree char *name = g_strdup_printf("llvm.nvvm.read.ptx.sreg.%s.%c", registers[index], "xyz"[axis]);
-    return gpu_build_intrinsic(builder, name, NULL, 0, NULL, 0);
+    return ir_build_intrinsic(builder, name, NULL, 0, NULL, 0);
 }
 
 static void build_barrier(LLVMBuilderRef builder) {
@@ -29,9 +29,9 @@ static void build_barrier(LLVMBuilderRef builder) {
     LLVMContextRef context =
         LLVMGetTypeContext(LLVMTypeOf(LLVMBasicBlockAsValue(LLVMGetInsertBlock(builder))));
     LLVMValueRef first = LLVMConstNull(LLVMInt32TypeInContext(context));
-    gpu_build_intrinsic(builder, "llvm.nvvm.barrier.cta.sync.aligned.all", NULL, 0, &first, 1);
+    ir_build_intrinsic(builder, "llvm.nvvm.barrier.cta.sync.aligned.all", NULL, 0, &first, 1);
 #else
-    gpu_build_intrinsic(builder, "llvm.nvvm.barrier0", NULL, 0, NULL, 0);
+    ir_build_intrinsic(builder, "llvm.nvvm.barrier0", NULL, 0, NULL, 0);
 #endif
 }
 
