@@ -2,7 +2,12 @@
 
 #include <string.h>
 
-enum { CHUNK_BYTES = 32 << 10, ALIGNMENT = 16 };
+/* With 0, each allocation stands alone, where AddressSanitizer sees its ends. */
+#ifndef ARENA_CHUNK_BYTES
+#define ARENA_CHUNK_BYTES (32 << 10)
+#endif
+
+enum { ALIGNMENT = 16 };
 
 struct adopted {
     void *object;
@@ -40,12 +45,12 @@ void *arena_adopt(struct arena *arena, void *object, GDestroyNotify release) {
 
 void *arena_alloc(struct arena *arena, size_t count, size_t size) {
     size_t bytes = 0;
-    if (__builtin_mul_overflow(count, size, &bytes) || bytes > CHUNK_BYTES / 4)
-        return arena_adopt(arena, g_malloc0_n(count, size), g_free);
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes >= ARENA_CHUNK_BYTES / 4)
+        return arena_adopt(arena, count && size ? g_malloc0_n(count, size) : g_malloc0(1), g_free);
     bytes = (MAX(bytes, 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (bytes > arena->left) {
-        arena->next = arena_adopt(arena, g_malloc0(CHUNK_BYTES), g_free);
-        arena->left = CHUNK_BYTES;
+        arena->next = arena_adopt(arena, g_malloc0(ARENA_CHUNK_BYTES), g_free);
+        arena->left = ARENA_CHUNK_BYTES;
     }
     arena->next += bytes;
     arena->left -= bytes;

@@ -118,26 +118,11 @@ static void run_refused(struct wave *wave, const struct instruction *instruction
     wave_refuse(wave, instruction->refusal);
 }
 
-const struct instruction *emulator_decode(struct emulator *emulator, uint32_t word) {
-    struct instruction *instruction = ARENA_NEW(emulator->arena, struct instruction, 1);
-    *instruction = (struct instruction){.run = wave_overrun, .word = word, .text = "nothing"};
-    if (word == emulator->code_words)
-        return instruction;
-
-    struct syntax syntax = {.emulator = emulator, .instruction = instruction};
-    uint8_t *bytes = emulator->object->image + emulator->code_offset + 4 * (size_t)word;
-    memcpy(&syntax.encoding, bytes, sizeof syntax.encoding);
-    char text[256];
-    instruction->words =
-        LLVMDisasmInstruction(emulator->disassembler, bytes, 4 * (size_t)(emulator->code_words - word), 0,
-                              text, sizeof text) /
-        4;
-    if (!instruction->words)
-        g_snprintf(text, sizeof text, "0x%08x", syntax.encoding);
-    g_strstrip(text);
+void emulator_read(struct emulator *emulator, struct instruction *instruction, char *text,
+                   uint32_t encoding) {
+    struct syntax syntax = {.emulator = emulator, .instruction = instruction, .encoding = encoding};
     instruction->text = arena_copy(emulator->arena, text, strlen(text) + 1);
-
-    char *second = strstr(text, " :: ");
+    char *second = g_str_has_prefix(text, "v_dual_") ? strstr(text, " :: v_dual_") : NULL;
     if (second)
         *second = '\0';
     build(syntax, text);
@@ -145,11 +130,32 @@ const struct instruction *emulator_decode(struct emulator *emulator, uint32_t wo
         build(syntax, second + strlen(" :: "));
 
     if (instruction->refusal) {
-        *instruction = (struct instruction){
-            .run = run_refused, .word = word, .text = instruction->text, .refusal = instruction->refusal};
+        *instruction = (struct instruction){.run = run_refused,
+                                            .word = instruction->word,
+                                            .text = instruction->text,
+                                            .refusal = instruction->refusal};
     }
     instruction->summary = instruction->loaded_summary = summary_of(instruction->loaded);
     for (unsigned i = 0; i < instruction->span_count; i++)
         instruction->summary |= summary_of(instruction->spans[i]);
+}
+
+const struct instruction *emulator_decode(struct emulator *emulator, uint32_t word) {
+    struct instruction *instruction = ARENA_NEW(emulator->arena, struct instruction, 1);
+    *instruction = (struct instruction){.run = wave_overrun, .word = word, .text = "nothing"};
+    if (word == emulator->code_words)
+        return instruction;
+
+    uint8_t *bytes = emulator->object->image + emulator->code_offset + 4 * (size_t)word;
+    uint32_t encoding = 0;
+    memcpy(&encoding, bytes, sizeof encoding);
+    char text[256];
+    instruction->words =
+        LLVMDisasmInstruction(emulator->disassembler, bytes, 4 * (size_t)(emulator->code_words - word), 0,
+                              text, sizeof text) /
+        4;
+    if (!instruction->words)
+        g_snprintf(text, sizeof text, "0x%08x", encoding);
+    emulator_read(emulator, instruction, g_strstrip(text), encoding);
     return instruction;
 }

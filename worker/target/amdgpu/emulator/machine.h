@@ -160,3 +160,5 @@ const uint8_t *wave_locate_scalar(struct wave *wave, uint64_t address, unsigned 
 
 /* Never NULL: what is not known becomes an instruction that refuses to run. */
 const struct instruction *emulator_decode(struct emulator *emulator, uint32_t word);
+/* Fills in an instruction from the disassembler's text, which is cut up, and from its first word. */
+void emulator_read(struct emulator *emulator, struct instruction *instruction, char *text, uint32_t encoding);

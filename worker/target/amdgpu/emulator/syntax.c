@@ -1,6 +1,7 @@
 /* Reads operands and modifiers from the disassembler's text. */
 #include "worker/target/amdgpu/emulator/syntax.h"
 
+#include "common/text.h"
 #include "worker/target/amdgpu/emulator/numbers.h"
 
 #include <stdlib.h>
@@ -146,19 +147,13 @@ static const char *read_register(const char *text, struct printed *printed) {
     char *end = NULL;
     bool range = text[1] == '[';
     unsigned long first = strtoul(text + 1 + range, &end, 10),
-                  last = range ? strtoul(end + 1, &end, 10) : first;
-    if (last < first || last >= (*text == 's' ? NUMBERED_SGPRS : FIRST_AGPR))
+                  last = range && *end == ':' ? strtoul(end + 1, &end, 10) : first;
+    if ((range && *end != ']') || last < first || last >= (*text == 's' ? NUMBERED_SGPRS : FIRST_AGPR))
         return NULL;
     printed->operand.vector = *text != 's';
     printed->operand.low = first + (*text == 'a' ? FIRST_AGPR : 0);
     printed->words = last - first + 1;
     return end + range;
-}
-
-static bool skip(const char **text, const char *prefix) {
-    bool found = **text == *prefix && g_str_has_prefix(*text, prefix);
-    *text += found ? strlen(prefix) : 0;
-    return found;
 }
 
 static bool is_number(const char *text) {
@@ -169,14 +164,14 @@ struct printed syntax_operand(struct syntax *syntax, char type) {
     const char *whole = syntax_next(syntax), *text = whole;
     const struct printed nothing = {.operand = {.low = ZERO, .high = ZERO}};
     struct printed printed = nothing;
-    printed.sign_extended = skip(&text, "sext(");
-    printed.negated = skip(&text, "neg(") || (!is_number(text) && skip(&text, "-"));
-    printed.absolute = skip(&text, "|");
-    skip(&text, "lit(");
+    printed.sign_extended = skip_prefix(&text, "sext(");
+    printed.negated = skip_prefix(&text, "neg(") || (!is_number(text) && skip_prefix(&text, "-"));
+    printed.absolute = skip_prefix(&text, "|");
+    skip_prefix(&text, "lit(");
     text = is_number(text) ? read_constant(text, type, &printed.operand.constant)
                            : read_register(text, &printed);
-    printed.high_half = text && skip(&text, ".h");
-    bool is_half = printed.high_half || (text && skip(&text, ".l"));
+    printed.high_half = text && skip_prefix(&text, ".h");
+    bool is_half = printed.high_half || (text && skip_prefix(&text, ".l"));
     bool wide = words_of(syntax, type) == 2;
     if (!text || text[strspn(text, "|)")] || (wide && printed.words == 1)) {
         syntax_refuse(syntax, "operand", whole);
@@ -231,7 +226,7 @@ struct operand syntax_implied(struct syntax *syntax, enum scalar_register low, c
 const char *syntax_modifier(struct syntax *syntax, const char *name) {
     for (unsigned i = 0; i < syntax->modifier_count; i++) {
         const char *text = syntax->modifiers[i];
-        if (skip(&text, name) && (!*text || skip(&text, ":"))) {
+        if (skip_prefix(&text, name) && (!*text || skip_prefix(&text, ":"))) {
             syntax->modifiers[i] = syntax->modifiers[--syntax->modifier_count];
             return text;
         }

@@ -45,7 +45,9 @@ static void read_selectors(struct builder *builder) {
     } else if (op_sel && *builder->row->shape != 'm') {
         /* The last entry is for the result, if there is one more than there are sources. */
         unsigned last = strlen(op_sel) / 2 - 1;
-        if (last >= strcspn(strchr(builder->row->shape, '=') + 1, "m+")) {
+        if (last > G_N_ELEMENTS(builder->sources)) {
+            refuse_modifier(builder, "op_sel");
+        } else if (last >= strcspn(strchr(builder->row->shape, '=') + 1, "m+")) {
             builder->result_high = builder->op_sel >> last & 1;
             builder->op_sel &= low_ones(last);
         }
