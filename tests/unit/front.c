@@ -21,9 +21,7 @@ static void test_refusals(void) {
     } rows[] = {
         {"define i8 @f() {\n  ret i8 %x\n}", NULL,
          "line 2, column 10: use of undefined value '%x'\n  ret i8 %x"},
-        {"\xef\xbb\xbf"
-         "define i8 @f() { oops }",
-         NULL, "line 1, column 18"},
+        {"define i8 @f() { oops }", NULL, "line 1, column 18"},
         {"target datalayout = \"e\"\r\ndefine i8 @f() {\r\n  oops\r\n}", NULL, "line 3, column 3"},
         {"BC\xc0\xde", NULL, "line 1, column 1"},
         {EMPTY("void @a") "define i8 @f() {\n %a = add i8 %b, 1\n %b = add i8 1, 1\n ret i8 "
@@ -32,6 +30,7 @@ static void test_refusals(void) {
         {"", NULL, "defines no function"},
         {EMPTY("void @a") EMPTY("void @b") EMPTY("internal void @c"), NULL, "the candidates are @a, @b"},
         {EMPTY("void @a"), "b", "@b is not there; the candidates are @a"},
+        {EMPTY("void @a") EMPTY("void @_Z1bv"), "b", "the candidates are @_Z1bv"},
         {EMPTY("void @a") "declare void @b()", "b", "@b is only declared"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {

@@ -36,9 +36,18 @@ static GPtrArray *functions_that(LLVMModuleRef module, bool (*test)(LLVMValueRef
     return found;
 }
 
-static LLVMValueRef refuse(const struct front_order *order, const char *complaint, LLVMModuleRef module,
-                           bool (*test)(LLVMValueRef), struct problem *problem) {
-    g_autoptr(GPtrArray) candidates = functions_that(module, test);
+/* C++ and Rust put each part of a name into its symbol, after the part's length. */
+static GPtrArray *functions_mangled_from(LLVMModuleRef module, const char *name) {
+    g_autofree char *part = g_strdup_printf("%zu%s", strlen(name), name);
+    GPtrArray *found = g_ptr_array_new();
+    FOR_EACH_FUNCTION (function, module)
+        if (is_defined(function) && *ir_name(function) == '_' && strstr(ir_name(function), part))
+            g_ptr_array_add(found, function);
+    return found;
+}
+
+static LLVMValueRef refuse(const struct front_order *order, const char *complaint,
+                           const GPtrArray *candidates, struct problem *problem) {
     g_autoptr(GString) list =
         g_string_new(candidates->len ? "the candidates are" : "the module defines no function");
     for (guint i = 0; i < MIN(candidates->len, MOST_LISTED); i++)
@@ -56,9 +65,9 @@ static LLVMValueRef choose_default(const struct front_order *order, LLVMModuleRe
         if (candidates->len == 1)
             return candidates->pdata[0];
         if (candidates->len > 1)
-            return refuse(order, "name the function to use", module, preferences[i], problem);
+            return refuse(order, "name the function to use", candidates, problem);
     }
-    return refuse(order, "there is nothing to check", module, is_defined, problem);
+    return refuse(order, "there is nothing to check", &(GPtrArray){0}, problem);
 }
 
 LLVMValueRef front_llvm_build(const struct front_order *order, struct problem *problem) {
@@ -66,9 +75,10 @@ LLVMValueRef front_llvm_build(const struct front_order *order, struct problem *p
     LLVMModuleRef module = spec->source ? front_llvm_parse(order, problem) : order->kernel_module;
     if (!module)
         return NULL;
+    g_autoptr(GPtrArray) defined = functions_that(module, is_defined);
     if (!spec->function && !spec->source)
         return refuse(order, "a reference without `source` must name a function of the kernel's module",
-                      module, is_defined, problem);
+                      defined, problem);
     if (!spec->function)
         return choose_default(order, module, problem);
     LLVMValueRef function = LLVMGetNamedFunction(module, spec->function);
@@ -76,5 +86,6 @@ LLVMValueRef front_llvm_build(const struct front_order *order, struct problem *p
         return function;
     g_autofree char *complaint =
         g_strdup_printf("@%.200s is %s", spec->function, function ? "only declared" : "not there");
-    return refuse(order, complaint, module, is_defined, problem);
+    g_autoptr(GPtrArray) mangled = functions_mangled_from(module, spec->function);
+    return refuse(order, complaint, mangled->len ? mangled : defined, problem);
 }

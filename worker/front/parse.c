@@ -10,8 +10,6 @@
 
 enum { QUOTED_BEFORE = 100, QUOTED_BYTES = 200 };
 
-static const char byte_order_mark[] = "\xef\xbb\xbf";
-
 static char *skip_blanks(char *text) {
     for (;;) {
         text += strspn(text, " \t\r\n");
@@ -49,10 +47,8 @@ static void blank_own_layout(char *text) {
 
 /* The parser fixes omitted alignments by the layout, so that goes first, on a line of its own. */
 static char *with_target_layout(const struct front_order *order) {
-    const char *source = order->spec->source;
-    if (!strncmp(source, byte_order_mark, strlen(byte_order_mark)))
-        source += strlen(byte_order_mark);
-    char *text = g_strconcat("target datalayout = \"", order->target->layout, "\"\n", source, NULL);
+    char *text =
+        g_strconcat("target datalayout = \"", order->target->layout, "\"\n", order->spec->source, NULL);
     blank_own_layout(strchr(text, '\n'));
     return text;
 }
@@ -63,6 +59,19 @@ static char *quote_line(const char *text, long line, long column) {
     size_t length = strcspn(text, "\r\n");
     size_t skipped = MIN(length, (size_t)MAX(column - QUOTED_BEFORE, 0));
     return g_strstrip(g_utf8_make_valid(text + skipped, (gssize)MIN(length - skipped, QUOTED_BYTES)));
+}
+
+/* IR changes from one LLVM to the next, which is the likely cause when a compiler's output does not parse. */
+static char *blame_version(const char *text) {
+    g_autoptr(GRegex) regex =
+        g_regex_new("!\\{!\"([\\w ]{0,30}(?:clang|rustc) version ([0-9]+)[0-9.]*)", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(regex, text, 0, &match))
+        return g_strdup("");
+    g_autofree char *compiler = g_match_info_fetch(match, 1), *major = g_match_info_fetch(match, 2);
+    if (g_str_equal(major, G_STRINGIFY(ASSAY_LLVM)))
+        return g_strdup("");
+    return g_strdup_printf("\nThis is LLVM %d, which may not read all that %s writes.", ASSAY_LLVM, compiler);
 }
 
 /* LLVM's message is "NAME:LINE:COLUMN: error: WHAT", and then lines that show the place. */
@@ -78,9 +87,9 @@ static void explain_parse_error(const struct front_order *order, const char *tex
         problem_set(problem, VERDICT_INVALID, "/%s/source: %.*s", order->role, length, what);
         return;
     }
-    g_autofree char *quoted = quote_line(text, line, column);
-    problem_set(problem, VERDICT_INVALID, "/%s/source, line %ld, column %ld: %.*s%s%s", order->role, line - 1,
-                column, length, what, *quoted ? "\n  " : "", quoted);
+    g_autofree char *quoted = quote_line(text, line, column), *version = blame_version(text);
+    problem_set(problem, VERDICT_INVALID, "/%s/source, line %ld, column %ld: %.*s%s%s%s", order->role,
+                line - 1, column, length, what, *quoted ? "\n  " : "", quoted, version);
 }
 
 static bool verify(const struct front_order *order, LLVMModuleRef module, struct problem *problem) {
