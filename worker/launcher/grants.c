@@ -9,19 +9,19 @@
 enum { MOST_GRANTS = 256 };
 
 static const struct grant usual[] = {
-    {"/usr", false},
-    {"/lib*", false},
-    {"/opt/rocm*", false},
-    {"/opt/amdgpu", false},
-    {"/etc/ld.so.cache", false},
-    {"/sys", false},
-    {"/proc", false},
-    {"/dev/urandom", false},
-    {"/dev/null", true},
-    {"/dev/nvidia*", true},
-    {"/dev/kfd", true},
-    {"/dev/dri/renderD*", true},
-    {"/proc/self/task", true}, /* CUDA names its threads, and does not start if it cannot */
+    {"/usr", GRANT_READ},
+    {"/lib*", GRANT_READ},
+    {"/opt/rocm*", GRANT_READ},
+    {"/opt/amdgpu", GRANT_READ},
+    {"/etc/ld.so.cache", GRANT_READ},
+    {"/sys", GRANT_READ},
+    {"/proc", GRANT_READ},
+    {"/dev/urandom", GRANT_READ},
+    {"/dev/null", GRANT_WRITE},
+    {"/dev/nvidia*", GRANT_WRITE},
+    {"/dev/kfd", GRANT_WRITE},
+    {"/dev/dri/renderD*", GRANT_WRITE},
+    {"/proc/self/task", GRANT_WRITE}, /* CUDA names its threads, and does not start if it cannot */
 };
 
 struct grants {
@@ -29,9 +29,9 @@ struct grants {
     size_t count;
 };
 
-static void add(struct grants *grants, const char *path, bool writable) {
+static void add(struct grants *grants, const char *path, enum grant_use use) {
     if (grants->count < MOST_GRANTS)
-        grants->list[grants->count++] = (struct grant){path, writable};
+        grants->list[grants->count++] = (struct grant){path, use};
 }
 
 /* The paths stay allocated: this runs once in a process. */
@@ -41,12 +41,12 @@ bool engine_confine(const struct filter *filter) {
     static char *folders, *libraries[VENDOR_COUNT];
     for (size_t i = 0, seen = 0; i < sizeof usual / sizeof *usual; i++)
         for (glob(usual[i].path, i ? GLOB_APPEND : 0, NULL, &found); seen < found.gl_pathc; seen++)
-            add(&grants, found.gl_pathv[seen], usual[i].writable);
+            add(&grants, found.gl_pathv[seen], usual[i].use);
     folders = strdup(getenv("LD_LIBRARY_PATH") ?: "");
     for (char *rest = folders; rest;)
-        add(&grants, strsep(&rest, ":"), false);
+        add(&grants, strsep(&rest, ":"), GRANT_READ);
     for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
         if ((libraries[vendor] = realpath(getenv(vendor_signs[vendor].variable) ?: "", NULL)))
-            add(&grants, dirname(libraries[vendor]), false);
+            add(&grants, dirname(libraries[vendor]), GRANT_READ);
     return confine_with_grants(filter, grants.list, grants.count);
 }

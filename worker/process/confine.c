@@ -24,6 +24,13 @@ static const struct landlock_rights rights_by_abi[] = {
 
 enum { RIGHT_TO_TRUNCATE = 1 << 14, RIGHT_TO_CONTROL = 1 << 15 };
 
+static const uint64_t rights_by_use[] = {
+    [GRANT_WRITE] = LANDLOCK_ACCESS_FS_WRITE_FILE | RIGHT_TO_TRUNCATE | RIGHT_TO_CONTROL,
+    [GRANT_RUN] = LANDLOCK_ACCESS_FS_EXECUTE,
+    [GRANT_FILL] = LANDLOCK_ACCESS_FS_WRITE_FILE | RIGHT_TO_TRUNCATE | LANDLOCK_ACCESS_FS_MAKE_REG |
+                   LANDLOCK_ACCESS_FS_REMOVE_FILE,
+};
+
 static void add_grant(int rules, uint64_t handled, const struct grant *grant) {
     struct stat status;
     struct landlock_path_beneath_attr rule = {LANDLOCK_ACCESS_FS_READ_FILE, open(grant->path, O_PATH)};
@@ -31,9 +38,7 @@ static void add_grant(int rules, uint64_t handled, const struct grant *grant) {
         return;
     if (fstat(rule.parent_fd, &status) == 0 && S_ISDIR(status.st_mode))
         rule.allowed_access |= LANDLOCK_ACCESS_FS_READ_DIR;
-    if (grant->writable)
-        rule.allowed_access |=
-            (LANDLOCK_ACCESS_FS_WRITE_FILE | RIGHT_TO_TRUNCATE | RIGHT_TO_CONTROL) & handled;
+    rule.allowed_access |= rights_by_use[grant->use] & handled;
     syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
     close(rule.parent_fd);
 }

@@ -18,10 +18,18 @@ bool confine_to_parent(pid_t parent);
  * Landlock is used where the kernel has it. False, with errno, if anything else is refused. */
 bool confine(const struct filter *filter);
 
-/* A file or a tree of them that may be read. One that does not exist is skipped. */
+/* Each includes reading. */
+enum grant_use {
+    GRANT_READ,
+    GRANT_WRITE, /* its files may be written and controlled, but none made or removed */
+    GRANT_RUN,
+    GRANT_FILL, /* a folder whose plain files may be made, written and removed */
+};
+
+/* A file or a tree of them. One that does not exist is skipped. */
 struct grant {
     const char *path;
-    bool writable; /* its files may be written and controlled, but none made or removed */
+    enum grant_use use;
 };
 
 /* The same for a process that needs threads and some files. */

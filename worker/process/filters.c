@@ -72,6 +72,51 @@ static const struct rule runner_rules[] = {
     ALLOW(exit_group),
 };
 
+static const struct rule reducer_rules[] = {
+    /* Files, as far as Landlock grants them. */
+    ALLOW(openat),
+    ALLOW(access),
+    ALLOW(newfstatat),
+    ALLOW(fstat),
+    ALLOW(statx),
+    ALLOW(readlink),
+    ALLOW(getcwd),
+    ALLOW(read),
+    ALLOW(pread64),
+    ALLOW(write),
+    ALLOW(lseek),
+    ALLOW(dup2),
+    ALLOW(close),
+    ALLOW(unlink),
+    /* Its shell, which can neither leave the process group nor send a signal. */
+    ALLOW(clone),
+    ALLOW(clone3),
+    ALLOW(vfork),
+    ALLOW(execve),
+    ALLOW(wait4),
+    /* Itself. */
+    ALLOW(brk),
+    ALLOW(mmap),
+    ALLOW(mprotect),
+    ALLOW(mremap),
+    ALLOW(munmap),
+    ALLOW(madvise),
+    ALLOW(arch_prctl),
+    ALLOW(set_tid_address),
+    ALLOW(set_robust_list),
+    ALLOW(futex),
+    ALLOW(getpid),
+    ALLOW(getrandom),
+    ALLOW(clock_gettime),
+    ALLOW(rt_sigaction),
+    ALLOW(rt_sigprocmask),
+    ALLOW(rt_sigreturn),
+    ALLOW(sigaltstack),
+    ALLOW(exit_group),
+    ALLOW_IF(prlimit64, 0, UINT32_MAX, 0),
+    {SCMP_SYS(tgkill), SCMP_ACT_KILL_PROCESS, 0, 0, 0},
+};
+
 #define REFUSE(name) {SCMP_SYS(name), SCMP_ACT_ERRNO(EPERM), 0, 0, 0}
 #define REFUSE_IF(name, argument, mask, value) {SCMP_SYS(name), SCMP_ACT_ERRNO(EPERM), argument, mask, value}
 
@@ -145,6 +190,10 @@ bool filter_for_runner(struct filter *filter) {
 
 bool filter_for_launcher(struct filter *filter) {
     return build_filter(SCMP_ACT_ALLOW, launcher_rules, G_N_ELEMENTS(launcher_rules), filter);
+}
+
+bool filter_for_reducer(struct filter *filter) {
+    return build_filter(SCMP_ACT_ERRNO(EPERM), reducer_rules, G_N_ELEMENTS(reducer_rules), filter);
 }
 
 bool filter_keep_in_file(bool (*build)(struct filter *filter), int *file) {

@@ -1,4 +1,4 @@
-/* The system calls that a job, a runner and the launcher may make. */
+/* The system calls that a job, a runner, the launcher and llvm-reduce may make. */
 #pragma once
 
 #include "worker/process/confine.h"
@@ -11,6 +11,9 @@ bool filter_for_runner(struct filter *filter);
 
 /* No one can list the calls that a GPU's driver makes, so this one lists those that fail. */
 bool filter_for_launcher(struct filter *filter);
+
+/* For llvm-reduce and the shell that it starts. Any other call fails with EPERM. */
+bool filter_for_reducer(struct filter *filter);
 
 /* For another program to load. If `*file` is negative, makes it one that holds the filter. */
 bool filter_keep_in_file(bool (*build)(struct filter *filter), int *file);

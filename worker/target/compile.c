@@ -65,12 +65,16 @@ static char *without_fixpoint_check(const char *passes) {
     return g_string_free(text, FALSE);
 }
 
-static bool run_passes(const struct target *target, LLVMModuleRef module, const char *passes,
-                       struct problem *problem) {
+char *target_pipeline(const char *passes) {
     /* These two crash unless the summary is there already, as it always is in a back end. */
     bool needs_summary = strstr(passes, "codegenprepare") || strstr(passes, "select-optimize");
     g_autofree char *asked = without_fixpoint_check(passes);
-    g_autofree char *pipeline = g_strconcat(needs_summary ? "require<profile-summary>," : "", asked, NULL);
+    return g_strconcat(needs_summary ? "require<profile-summary>," : "", asked, NULL);
+}
+
+static bool run_passes(const struct target *target, LLVMModuleRef module, const char *passes,
+                       struct problem *problem) {
+    g_autofree char *pipeline = target_pipeline(passes);
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
     LLVMPassBuilderOptionsSetLoopVectorization(options, true);
     LLVMPassBuilderOptionsSetSLPVectorization(options, true);
@@ -190,11 +194,10 @@ static bool generate(const struct target *target, LLVMModuleRef module, LLVMCode
     return end(&listener) && !failed;
 }
 
-/* Without a signature: assembly, and no entry point. */
-static bool emit(const struct target *target, LLVMValueRef kernel, const struct signature *signature,
-                 struct object *object, struct problem *problem) {
+LLVMModuleRef target_module_to_emit(const struct target *target, LLVMValueRef kernel,
+                                    const struct signature *signature, struct object *object,
+                                    struct problem *problem) {
     LLVMModuleRef module = ir_copy_module(LLVMGetGlobalParent(kernel));
-    *object = (struct object){0};
     kernel = LLVMGetNamedFunction(module, ir_name(kernel));
     LLVMSetLinkage(kernel, LLVMExternalLinkage);
     if (signature)
@@ -203,15 +206,28 @@ static bool emit(const struct target *target, LLVMValueRef kernel, const struct 
     define_traps(module);
     if (target->family->before_emission)
         target->family->before_emission(target, module);
+    if (!signature || (target->family->add_entry(target, kernel, signature, object, problem) &&
+                       verify(module, VERDICT_UNSUPPORTED, "this kernel cannot be called", problem)))
+        return module;
+    LLVMDisposeModule(module);
+    return NULL;
+}
+
+/* Without a signature: assembly, and no entry point. */
+static bool emit(const struct target *target, LLVMValueRef kernel, const struct signature *signature,
+                 struct object *object, struct problem *problem) {
+    *object = (struct object){0};
+    LLVMModuleRef module = target_module_to_emit(target, kernel, signature, object, problem);
     bool emitted =
-        !signature || (target->family->add_entry(target, kernel, signature, object, problem) &&
-                       verify(module, VERDICT_UNSUPPORTED, "this kernel cannot be called", problem));
-    emitted =
-        emitted && generate(target, module,
-                            signature && !target->family->object_is_text ? LLVMObjectFile : LLVMAssemblyFile,
-                            object, problem);
+        module && generate(target, module,
+                           signature && !target->family->object_is_text ? LLVMObjectFile : LLVMAssemblyFile,
+                           object, problem);
     LLVMDisposeModule(module);
     return emitted;
+}
+
+static bool complete_plan(const struct target *target, struct object object, struct problem *problem) {
+    return !target->family->complete_plan || target->family->complete_plan(target, object, problem);
 }
 
 bool target_emit_assembly(const struct target *target, LLVMValueRef kernel, struct object *text,
@@ -222,5 +238,14 @@ bool target_emit_assembly(const struct target *target, LLVMValueRef kernel, stru
 bool target_emit_object(const struct target *target, LLVMValueRef kernel, const struct signature *signature,
                         struct object *object, struct problem *problem) {
     return emit(target, kernel, signature, object, problem) &&
-           (!target->family->link || target->family->link(target, object, problem));
+           (!target->family->link || target->family->link(target, object, problem)) &&
+           complete_plan(target, *object, problem);
+}
+
+bool target_reuse_object(const struct target *target, LLVMValueRef kernel, const struct signature *signature,
+                         struct object *object, struct problem *problem) {
+    LLVMModuleRef module = target_module_to_emit(target, kernel, signature, object, problem);
+    bool planned = module && complete_plan(target, *object, problem);
+    LLVMDisposeModule(module);
+    return planned;
 }

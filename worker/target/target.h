@@ -51,6 +51,8 @@ struct target_family {
                       struct object *object, struct problem *problem);
     /* Turns what LLVM emitted into the object that is stored and loaded. May be NULL. */
     bool (*link)(const struct target *target, struct object *object, struct problem *problem);
+    /* Adds to the plan what only the finished object tells. May be NULL. */
+    bool (*complete_plan)(const struct target *target, struct object object, struct problem *problem);
     /* Adds what an object needs to a result's `info`, whether or not it can run. May be NULL. */
     void (*add_resources)(const struct target *target, struct object object, cJSON *info);
     /* Several objects of one signature may be loaded at once. The job's arena owns the result. */
@@ -88,6 +90,9 @@ void target_make_globals_plain(const struct target *target, LLVMModuleRef module
 /* Deletes the other functions of its module that neither this one nor any global leads to. */
 void target_isolate(LLVMValueRef function);
 
+/* The pipeline that LLVM is given for a request's `passes`, for g_free. */
+char *target_pipeline(const char *passes);
+
 /* The next three, like front_build, enter their own phase and go back to PHASE_CHECK. */
 
 /* Runs an `opt` pipeline in place, then the verifier. A pipeline that does not parse is `invalid`;
@@ -98,6 +103,16 @@ bool target_optimize(const struct target *target, LLVMModuleRef module, const ch
 /* The function in a module of its own, which the job's arena owns, after the passes. */
 LLVMValueRef target_optimize_copy(const struct target *target, LLVMValueRef function, const char *passes,
                                   struct problem *problem);
+
+/* The module that the back end is given, for LLVMDisposeModule; or NULL. With a signature it has the entry
+ * point, and `object` gets its plan. */
+LLVMModuleRef target_module_to_emit(const struct target *target, LLVMValueRef kernel,
+                                    const struct signature *signature, struct object *object,
+                                    struct problem *problem);
+
+/* Gives its plan to an object that target_emit_object made of the same kernel in another job. */
+bool target_reuse_object(const struct target *target, LLVMValueRef kernel, const struct signature *signature,
+                         struct object *object, struct problem *problem);
 
 /* Both work on a copy, and leave the function's module as it is. */
 bool target_emit_assembly(const struct target *target, LLVMValueRef kernel, struct object *text,

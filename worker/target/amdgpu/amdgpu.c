@@ -113,9 +113,13 @@ static const struct code_kernel *kernel_of(const struct target *target, struct o
 static bool link_object(const struct target *target, struct object *object, struct problem *problem) {
     object->bytes =
         code_object_link(target->job->arena, object->bytes, object->length, &object->length, problem);
-    const struct code_kernel *kernel = object->bytes ? kernel_of(target, *object, problem) : NULL;
+    return object->bytes;
+}
+
+static bool complete_plan(const struct target *target, struct object object, struct problem *problem) {
+    const struct code_kernel *kernel = kernel_of(target, object, problem);
     if (kernel)
-        follow_metadata(object->plan, kernel);
+        follow_metadata(object.plan, kernel);
     return kernel;
 }
 
@@ -139,6 +143,7 @@ const struct target_family amdgpu_family = {
     .before_emission = gpu_before_emission,
     .add_entry = gpu_add_entry,
     .link = link_object,
+    .complete_plan = complete_plan,
     .add_resources = add_resources,
     .load = gpu_load,
     .start = gpu_start,
