@@ -104,7 +104,7 @@ SHELLS = {
         zmodload zsh/zpty
         zpty shell zsh -f
         zpty -w shell "fpath+=(${(q)1}/zsh/site-functions); autoload compinit; compinit -uD"
-        zpty -w shell 'offer() { zle complete-word; BUFFER="print -r -- ${${=BUFFER}[-1]} >offer; echo DO\\NE" }'
+        zpty -w shell 'offer() { zle complete-word; BUFFER="echo ${${=BUFFER}[-1]} >offer; echo DO\\NE" }'
         zpty -w shell "zle -N offer; bindkey @ offer"
         zpty -w shell "$2@"
         zpty -r shell seen '*DONE*'
