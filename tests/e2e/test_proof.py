@@ -14,6 +14,16 @@ NEEDLE = (
     "; %c = icmp eq i64 %y, 81985529216486895"
 )
 
+FMULADD = "%r = call float @llvm.fmuladd.f32(float %a, float %b, float %a); ret float %r"
+
+
+def rounds(scaling, count=30, end="ret i32 %last"):
+    """A hash, in which `scaling` makes %s@ from the 24 bits of %t@."""
+    one = f"%t@ = lshr i32 %v@, 8; {scaling}; %m@ = mul i32 %v@, -1640531535; %w@ = xor i32 %m@, %s@"
+    steps = [f"{one.replace('@', str(i))}; %v{i + 1} = add i32 %w{i}, %b" for i in range(count)]
+    return "; ".join(["%v0 = xor i32 %a, %b", *steps, f"%last = xor i32 %v{count}, %a", end])
+
+
 PROVED = {
     "an identity": pair(
         I32,
@@ -36,6 +46,16 @@ PROVED = {
         "e:; br label %h; h:; %v = phi i32 [%a, %e], [%w, %h]; %n = phi i32 [0, %e], [%m, %h]"
         "; %w = lshr i32 %v, 1"
         "; %m = add i32 %n, 1; %c = icmp eq i32 %v, 0; br i1 %c, label %x, label %h; x:; ret i32 %n",
+    ),
+    "fmuladd as one rounding": pair(F2, FMULADD, FMULADD.replace("fmuladd", "fma")),
+    "fmuladd as two": pair(F2, FMULADD, "%m = fmul float %a, %b; %r = fadd float %m, %a; ret float %r"),
+    "an alloca of variable size": pair(
+        I32,
+        "ret i32 %b",
+        "%m = and i32 %a, 63; %n = add i32 %m, 1; %p = alloca i32, i32 %n; store i32 %b, ptr %p; %r = load i32, ptr %p; ret i32 %r",
+    ),
+    "long code that differs here and there": pair(
+        I32, rounds("%s@ = mul i32 %t@, 8"), rounds("%s@ = shl nuw i32 %t@, 3")
     ),
     "a call and an alloca": pair(
         I32,
@@ -60,9 +80,7 @@ NOT_PROVED = {
         trials=2000,
     ),
     "within what the reference": pair(
-        F2,
-        "%r = call float @llvm.fmuladd.f32(float %a, float %b, float %a); ret float %r",
-        "%r = call float @llvm.fma.f32(float %a, float %b, float %a); ret float %r",
+        F2, "%r = fdiv arcp float %a, %b; ret float %r", "%r = fdiv float %a, %b; ret float %r"
     ),
 }
 
@@ -222,3 +240,29 @@ def test_a_changed_global_that_the_reference_cannot_bear_is_no_fault(service):
     request = alone("i32 @(i32 %a)", body.replace("e:;", "e:; %n = load i32, ptr @n;"), prelude)
     result = result_of(service, {**request, "prove": PATIENT})
     assert result["verdict"] == "pass" and result["trials"]["undefined"], result
+
+
+def test_terms_that_only_look_alike_are_not_merged(service):
+    rare = "%c@ = icmp eq i32 %h@, 7654321; %k@ = zext i1 %c@ to i32; %u@ = shl i32 %t@, 3; %s@ = or i32 %u@, %k@"
+    kernel = rounds(f"%h@ = mul i32 %v@, 40503; {rare}", 3)
+    result = result_of(
+        service, pair(I32, rounds("%s@ = mul i32 %t@, 8", 3), kernel, passes="", prove=PATIENT)
+    )
+    assert result["verdict"] == "fail", result
+
+
+def test_a_rare_fault_after_long_shared_code_is_found_in_outline(service):
+    signature, same = "i32 @(i32 %a, i32 %b, i64 %key)", "%s@ = mul i32 %t@, %v@"
+    end = f"{NEEDLE.replace('%a', '%key')}; %z = zext i1 %c to i32; %r = add i32 %last, %z; ret i32 %r"
+    fields = {"passes": "", "trials": 256, "prove": {"seconds": 5}}
+    result = result_of(service, pair(signature, rounds(same, 300), rounds(same, 300, end), **fields))
+    assert result["verdict"] == "fail", result
+
+
+def test_a_proof_does_not_cover_the_far_end_of_a_variable_alloca(service):
+    kernel = (
+        "%m = and i32 %a, 63; %n = add i32 %m, 99; %p = alloca i32, i32 %n; %q = getelementptr i32, ptr %p, i32 90"
+        "; store i32 %b, ptr %q; %r = load i32, ptr %q; ret i32 %r"
+    )
+    result = result_of(service, pair(I32, "ret i32 %b", kernel, trials=256, prove=PATIENT))
+    assert result["evidence"] == "sampled" and "alloca" in result["proof"], result

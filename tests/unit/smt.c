@@ -88,7 +88,7 @@ static struct trial encode(const char *name, step_encoder *encoder, struct node 
     struct symbol slots[3] = {trial.operands[0], trial.operands[1]};
     struct behaviour behaviour = {0};
     node.inputs = (const term[]){{.width = operand_bits}, {.width = operand_bits}};
-    encoder(&(struct encoder){.behaviour = &behaviour, .exact_floats = true, .slots = slots},
+    encoder(&(struct encoder){.behaviour = &behaviour, .encoding = {.exact_floats = true}, .slots = slots},
             &(struct step){.out = 2,
                            .out_width = node.width,
                            .constant = node.constant,

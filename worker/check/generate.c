@@ -8,6 +8,10 @@ enum { MOOD_INPUTS = 32, FIRST_MOOD_INPUTS = 4, SHORT_BUFFER = 4 };
 /* The stride is a prime above that many, so it reaches each combination, and mixes small with large. */
 enum { MOST_SWEPT = 4225, SWEEP_STRIDE = 1000003 };
 
+/* A longer buffer repeats these. They are whole bytes, and a prime number of times that, which no stride is.
+ */
+enum { STYLED_ELEMENTS = 8 * 8191 };
+
 struct ranked {
     uint64_t bytes;
     uint32_t input;
@@ -238,7 +242,10 @@ static void fill_buffer(struct generator *generator, struct inputs *inputs, int 
     if (plain || plan->domain->type.bits % 8)
         draw_bytes(generator->drawing, row, size);
     if (!plain)
-        draw_elements(generator, inputs, buffer, input, style, 0, count);
+        draw_elements(generator, inputs, buffer, input, style, 0, MIN(count, STYLED_ELEMENTS));
+    for (size_t done = STYLED_ELEMENTS / 8 * (size_t)plan->domain->type.bits; !plain && done < size;
+         done *= 2)
+        memcpy(row + done, row, MIN(done, size - done));
     if (usual && count && plan->contents == CONTENTS_GENERATED)
         disturb(generator, inputs, buffer, input, count);
     if (plan->initial && size && memcmp(row, plan->initial, size) == 0)

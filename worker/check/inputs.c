@@ -4,7 +4,14 @@
 
 #include <inttypes.h>
 
-enum { SCALAR_BYTES = 2 << 20, BUFFER_BYTES = 16 << 20, WITH_BUFFERS = 256, FEWEST = 32, CACHE_LINE = 64 };
+enum {
+    SCALAR_BYTES = 2 << 20,
+    BUFFER_BYTES = 16 << 20,
+    WITH_BUFFERS = 256,
+    FEWEST = 32,
+    CACHE_LINE = 64,
+    HASHED_BYTES = 1 << 20
+};
 
 struct inputs *inputs_new(const struct interface *interface, uint32_t capacity) {
     const struct signature *signature = &interface->signature;
@@ -138,6 +145,7 @@ uint64_t inputs_hash(const struct inputs *inputs, uint32_t input) {
         hash = hash * 3 + *batch_poison(batch, leaf, input);
     for (int i = 0; i < interface->signature.buffer_count; i++)
         if (interface->plans[i].contents == CONTENTS_GENERATED)
-            hash = hash_bytes(hash, batch_row(batch, i, input), batch->buffers[i].sizes[input]);
+            hash = hash_bytes(hash, batch_row(batch, i, input),
+                              MIN(batch->buffers[i].sizes[input], HASHED_BYTES));
     return hash;
 }

@@ -57,20 +57,31 @@ static struct symbol outputs_at_odds(const struct question *q, const struct inpu
     return any;
 }
 
-static struct symbol is_this_input(const struct question *q, const struct inputs *one) {
-    const struct signature *signature = &one->interface->signature;
-    struct symbol all = s_number(1, 1);
+static void pin(GArray *variables, GArray *values, struct symbol variable, struct spot spot) {
     NUMBER(value);
+    spot_read(spot, value);
+    Z3_ast number = s_ast(s_integer(value, variable.width));
+    if (variable.ast) {
+        g_array_append_val(variables, variable.ast);
+        g_array_append_val(values, number);
+    }
+}
+
+/* Whether the bit can be set on this input. Mostly rewriting tells, with no search. */
+static enum answer solve_for(const struct question *q, const struct inputs *one, struct symbol bit) {
+    const struct signature *signature = &one->interface->signature;
+    g_autoptr(GArray) variables = g_array_new(FALSE, FALSE, sizeof(Z3_ast));
+    g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(Z3_ast));
     for (uint32_t i = 0; i < signature->inputs.count; i++) {
-        spot_read(inputs_leaf(one, i, 0), value);
-        all = s_and(all, s_binary(P_EQ, q->inputs.leaves[i], s_integer(value, q->inputs.leaves[i].width)));
-        all = s_and(all, s_with(P_EQ, q->inputs.poison[i], *batch_poison(&one->batch, i, 0)));
+        uint64_t poison = *batch_poison(&one->batch, i, 0);
+        pin(variables, values, q->inputs.leaves[i], inputs_leaf(one, i, 0));
+        pin(variables, values, q->inputs.poison[i], (struct spot){.words = &poison, .bits = 1});
     }
     for (int i = 0; i < signature->buffer_count; i++)
-        for (uint64_t at = 0; at < q->inputs.buffers[i].size; at++)
-            all = s_and(all, s_with(P_EQ, q->inputs.buffers[i].planes[PLANE_DATA][at],
-                                    batch_row(&one->batch, i, 0)[at]));
-    return all;
+        for (guint index = 0; index < q->elements[i]->len; index++)
+            pin(variables, values, g_array_index(q->elements[i], struct symbol, index),
+                inputs_element(one, i, index, 0));
+    return smt_solve(s_simplify(s_substitute(bit, variables, (Z3_ast *)values->data)), 0, NULL);
 }
 
 static const struct evaluation *run(const struct question *q, struct oracle *oracle, const struct inputs *one,
@@ -82,7 +93,7 @@ static const struct evaluation *run(const struct question *q, struct oracle *ora
 bool question_fits_oracle(const struct question *q) {
     struct check *check = q->check;
     g_autoptr(inputs_t) one = inputs_new(check->stages.interface, 1);
-    struct symbol possible = q->defined;
+
     struct problem problem;
     one->batch.count = 1;
     for (int drawn = 0; drawn < INPUTS_DRAWN; drawn++) {
@@ -92,11 +103,10 @@ bool question_fits_oracle(const struct question *q) {
         const struct evaluation *seen = run(q, check->stages.reference, one, 0);
         if (seen->outcome.endings[0] != ENDED_NORMALLY)
             continue;
-        possible = s_and(s_and(possible, is_this_input(q, one)),
-                         s_not(outputs_at_odds(q, one, seen, contradicts_oracle)));
-        break;
+        struct symbol fits = s_not(outputs_at_odds(q, one, seen, contradicts_oracle));
+        return solve_for(q, one, s_and(q->defined, fits)) == ANSWER_SOMETIMES;
     }
-    return smt_solve(possible, 0, NULL) == ANSWER_SOMETIMES;
+    return smt_solve(q->defined, 0, NULL) == ANSWER_SOMETIMES;
 }
 
 /* The encoding makes each choice once, which is all that `freeze` allows but less than anything else does. */
@@ -115,7 +125,7 @@ static bool no_choice_allows(const struct question *q, const struct inputs *one,
     struct symbol allows = s_not(q->defined);
     if (actual->outcome.endings[0] == ENDED_NORMALLY)
         allows = s_or(allows, s_not(outputs_at_odds(q, one, actual, is_not_refined)));
-    return smt_solve(s_and(is_this_input(q, one), allows), 0, NULL) == ANSWER_NEVER;
+    return solve_for(q, one, allows) == ANSWER_NEVER;
 }
 
 /* The oracle runs the reference with several choices. All must differ, and the last is the one shown. */

@@ -5,15 +5,25 @@
 #include "common/json.h"
 #include "worker/check/question.h"
 #include "worker/check/report.h"
+#include "worker/oracle/smt/size.h"
+#include "worker/oracle/smt/sweep.h"
 
-enum { MOST_LISTED = 20, MOST_STEERED = 16, STEERING_EFFORT = 150000, STEERING_SHARE = 3 };
+enum { MOST_LISTED = 20, MOST_STEERED = 16, STEERING_EFFORT = 150000, STEERING_SHARE = 3, FEW_GATES = 3000 };
+
+/* Z3 does not get to the end of a circuit that has more, let alone solve it. */
+#define GATES_PER_SECOND 150000
 
 struct prover {
     struct check *check;
     struct question question;
     int64_t deadline;
     int steered;
+    bool refines[STAGE_CODEGEN]; /* shown so far */
 };
+
+static bool is_hopeless(const struct prover *p, struct symbol question) {
+    return (double)smt_gates(question) > GATES_PER_SECOND * p->check->job->request->prove_seconds;
+}
 
 static const struct oracle *oracle_at(const struct stages *stages, int index) {
     return index == REFERENCE_ITSELF ? stages->reference : stages->oracles[index];
@@ -160,7 +170,7 @@ static bool steer(struct prover *p, int64_t until) {
                     wanted = s_or(wanted, q->behaviours[index].decisions[i / 2][i % 2]);
         }
         /* The same question again means that the last witness rested on an abstraction. */
-        if (wanted.ast == asked ||
+        if (wanted.ast == asked || is_hopeless(p, s_and(q->defined, wanted)) ||
             smt_solve(s_and(q->defined, wanted), STEERING_EFFORT, &witness) != ANSWER_SOMETIMES)
             return true;
         asked = wanted.ast;
@@ -183,26 +193,49 @@ static const char *shortfall(const struct question *q) {
         if (q->programs[i] && q->programs[i]->facts.inspects_addresses)
             return "it looks at addresses";
         if (q->programs[i] && !s_is(q->behaviours[i].cut_off, 0))
-            return "a loop does not unroll completely";
+            return "a loop does not unroll completely, or an alloca of variable size is used too far";
     }
     return question_fits_oracle(q) ? NULL : "the solver's model of the reference disagrees with the oracle";
 }
 
 enum search { SEARCH_CLEAN, SEARCH_OPEN, SEARCH_ENDED };
 
+/* An input that is wrong for two opposite choices of the reference's is likelier to be wrong for all. */
+static enum answer ask(const struct prover *p, struct symbol fault, Z3_model *witness) {
+    const GArray *choices = p->question.behaviours[REFERENCE_ITSELF].choices;
+    enum answer answer = smt_solve(fault, 0, witness);
+    if (answer == ANSWER_SOMETIMES && question_judges_choices(p->check))
+        smt_solve(s_and(s_choose(fault, choices, 0), s_choose(fault, choices, ~UINT64_C(0))), 0, witness);
+    return answer;
+}
+
+/* A question that is not small is swept. If it is still too large, it is asked in outline. */
+static enum search search_stage(struct prover *p, struct symbol whole, const char **why) {
+    Z3_model witness = NULL;
+    struct symbol swept = smt_gates(whole) > FEW_GATES ? smt_sweep(whole) : whole;
+    struct symbol fault = is_hopeless(p, swept) ? s_simplify(swept) : swept;
+    bool outlined = is_hopeless(p, fault);
+    fault = outlined ? s_simplify(smt_outline(whole)) : fault;
+    enum answer answer = outlined && is_hopeless(p, fault) ? ANSWER_UNKNOWN : ask(p, fault, &witness);
+    *why = outlined                   ? "it is too large for the time that `prove` allows"
+           : answer == ANSWER_UNKNOWN ? "the solver gave up"
+                                      : "the stages differ within what the reference or the tolerance "
+                                        "allows, or in a function that the solver does not know";
+    if (answer == ANSWER_SOMETIMES && !try_witness(p, witness, true))
+        return SEARCH_ENDED;
+    return answer == ANSWER_NEVER ? SEARCH_CLEAN : SEARCH_OPEN;
+}
+
 static enum search search_for_fault(struct prover *p, const char **why) {
     Z3_ast refuted = NULL;
     for (enum stage stage = 0; stage < STAGE_CODEGEN; stage++) {
-        struct symbol fault = question_fault(&p->question, stage);
-        Z3_model witness = NULL;
-        enum answer answer = fault.ast && fault.ast == refuted ? ANSWER_NEVER : smt_solve(fault, 0, &witness);
-        *why = answer == ANSWER_UNKNOWN ? "the solver gave up"
-                                        : "the stages differ within what the reference or the tolerance "
-                                          "allows, or in a function that the solver does not know";
-        if (answer == ANSWER_SOMETIMES && !try_witness(p, witness, true))
-            return SEARCH_ENDED;
-        if (answer != ANSWER_NEVER)
-            return SEARCH_OPEN;
+        struct symbol fault = p->refines[stage] ? s_number(0, 1) : question_fault(&p->question, stage);
+        enum search search = s_is(fault, 0) || (fault.ast && fault.ast == refuted)
+                                 ? SEARCH_CLEAN
+                                 : search_stage(p, fault, why);
+        if (search != SEARCH_CLEAN)
+            return search;
+        p->refines[stage] = true;
         refuted = fault.ast ? fault.ast : refuted;
     }
     return SEARCH_CLEAN;
@@ -215,6 +248,21 @@ static bool sharpens(const struct question *q) {
     return false;
 }
 
+/* With each meaning of the reference's fmuladd, and then with floats bit by bit. */
+static enum search search_again(struct prover *p, struct problem *problem, const char **why) {
+    struct question *q = &p->question;
+    enum search search = SEARCH_OPEN;
+    for (enum fusing fusing = FUSING_NEVER; search == SEARCH_OPEN && fusing <= FUSING_COUNT; fusing++) {
+        struct encoding encoding = {fusing == FUSING_COUNT, fusing % FUSING_COUNT};
+        if (!(encoding.exact_floats ? sharpens(q) : q->behaviours[REFERENCE_ITSELF].may_fuse))
+            continue;
+        if (!question_encode(q, encoding, problem))
+            break;
+        search = search_for_fault(p, why);
+    }
+    return search;
+}
+
 static void solve(struct prover *p, int64_t budget) {
     struct question *q = &p->question;
     struct problem problem;
@@ -224,11 +272,10 @@ static void solve(struct prover *p, int64_t budget) {
     bool encoded = question_make_inputs(q, &problem);
     if (encoded && q->sizes_fixed && !has_untaken_way(&p->check->stages)) {
         why = shortfall(q);
-    } else if (encoded && question_encode(q, false, &problem)) {
+    } else if (encoded && question_encode(q, (struct encoding){0}, &problem)) {
         search = steer(p, g_get_monotonic_time() + budget / STEERING_SHARE) ? search_for_fault(p, &why)
                                                                             : SEARCH_ENDED;
-        if (search == SEARCH_OPEN && sharpens(q) && question_encode(q, true, &problem))
-            search = search_for_fault(p, &why);
+        search = search == SEARCH_OPEN ? search_again(p, &problem, &why) : search;
     }
     if (search == SEARCH_ENDED)
         return;

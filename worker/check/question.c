@@ -34,12 +34,15 @@ static struct symbolic_bytes make_buffer(struct question *q, const struct inputs
     uint32_t bits = plan->domain->type.bits;
     uint64_t count = interface_count(interface, index, &sized->batch, 0), element = 0;
     struct symbol pending = {0};
+    q->elements[index] = arena_adopt(interface->arena, g_array_new(FALSE, FALSE, sizeof pending),
+                                     (GDestroyNotify)g_array_unref);
     struct symbol *data = bytes.planes[PLANE_DATA] = ARENA_NEW(interface->arena, struct symbol, bytes.size);
     for (uint64_t i = 0; i < bytes.size; i++) {
         for (; pending.width < 8; element++) {
             struct symbol next = s_variable(bits, "buffer.%d.%" G_GUINT64_FORMAT, index, element);
             if (element < count && plan->contents == CONTENTS_GENERATED)
                 q->inputs.allowed = s_and(q->inputs.allowed, in_domain(plan->domain, next));
+            g_array_append_val(q->elements[index], next);
             pending = s_join(next, pending);
         }
         data[i] = plan->contents == CONTENTS_INITIAL ? s_number(plan->initial[i], 8) : s_slice(pending, 0, 8);
@@ -57,6 +60,7 @@ bool question_make_inputs(struct question *q, struct problem *problem) {
     struct symbolic_bytes *buffers =
         ARENA_NEW(interface->arena, struct symbolic_bytes, signature->buffer_count);
     g_autoptr(inputs_t) sized = inputs_new(interface, 1);
+    q->elements = ARENA_NEW(interface->arena, GArray *, signature->buffer_count);
     q->inputs = (struct symbolic_inputs){leaves, poison, buffers, s_number(1, 1)};
     for (uint32_t i = 0; i < signature->inputs.count; i++) {
         const struct domain *domain = interface->domains[i];
@@ -103,23 +107,19 @@ bool question_open(struct question *q, struct check *check, struct problem *prob
     return true;
 }
 
-bool question_encode(struct question *q, bool exact_floats, struct problem *problem) {
-    for (int i = STAGE_COUNT; i-- > 0;)
-        if (q->programs[i] && !smt_encode(q->check->job->arena, q->programs[i], &q->inputs, exact_floats,
-                                          &q->behaviours[i], problem))
-            return false;
+bool question_encode(struct question *q, struct encoding encoding, struct problem *problem) {
+    bool encoded = true;
+    for (int i = STAGE_COUNT; encoded && i-- > 0; encoding.fusing = FUSING_OPEN) {
+        symbols_set_maker(i == REFERENCE_ITSELF ? MAKER_REFERENCE : MAKER_STAGE);
+        encoded = !q->programs[i] || smt_encode(q->check->job->arena, q->programs[i], &q->inputs, encoding,
+                                                &q->behaviours[i], problem);
+    }
+    symbols_set_maker(MAKER_NONE);
+    if (!encoded)
+        return false;
     const struct behaviour *reference = &q->behaviours[REFERENCE_ITSELF];
     q->defined = s_and(q->inputs.allowed, s_not(s_or(reference->ended, reference->cut_off)));
     return true;
-}
-
-static struct symbol with_nans_chosen(const struct behaviour *reference, struct symbol x, uint64_t choice) {
-    Z3_context z = smt_context();
-    const Z3_ast *variables = (Z3_ast *)reference->nan_choices->data;
-    g_autofree Z3_ast *values = g_new(Z3_ast, reference->nan_choices->len);
-    for (guint i = 0; i < reference->nan_choices->len; i++)
-        values[i] = s_ast(s_number(choice, Z3_get_bv_sort_size(z, Z3_get_sort(z, variables[i]))));
-    return s_term(Z3_substitute(z, x.ast, reference->nan_choices->len, variables, values), x.width);
 }
 
 /* An output that is one NaN or another as the reference's choices go is free in the bits that they change. */
@@ -129,8 +129,8 @@ static struct symbol differs(const struct behaviour *reference, struct scalar_ty
     if (!scalar_is_float(type) || !want.ast || !reference->nan_choices->len || s_is(unequal, 0))
         return unequal;
     const struct float_format *format = float_format_of(type);
-    struct symbol one = with_nans_chosen(reference, want, 0),
-                  other = with_nans_chosen(reference, want, ~UINT64_C(0));
+    struct symbol one = s_choose(want, reference->nan_choices, 0),
+                  other = s_choose(want, reference->nan_choices, ~UINT64_C(0));
     struct symbol all_nans =
         s_and(s_and(s_is_nan(format, one), s_is_nan(format, other)), s_is_nan(format, got));
     struct symbol strays = s_and(s_binary(P_XOR, got, one), s_binary(P_XOR, got, other));

@@ -9,8 +9,9 @@ enum { REFERENCE_ITSELF = STAGE_CODEGEN };
 struct question {
     struct check *check;
     struct symbolic_inputs inputs;
-    bool sizes_fixed; /* to one value each, so this is only a part of the inputs */
-    bool all_same;    /* every stage that is checked has the reference's own core IR */
+    GArray **elements; /* for each buffer, of struct symbol: the variables that make its bytes */
+    bool sizes_fixed;  /* to one value each, so this is only a part of the inputs */
+    bool all_same;     /* every stage that is checked has the reference's own core IR */
     /* By stage, if it has not; and at REFERENCE_ITSELF the reference with one choice made wherever it has
      * any. Being refined by that, a stage refines the reference. */
     const struct program *programs[STAGE_COUNT];
@@ -21,7 +22,7 @@ struct question {
 /* In this order. False, with the cause in `problem`, if the kernel cannot be put to the solver. */
 bool question_open(struct question *question, struct check *check, struct problem *problem);
 bool question_make_inputs(struct question *question, struct problem *problem);
-bool question_encode(struct question *question, bool exact_floats, struct problem *problem);
+bool question_encode(struct question *question, struct encoding encoding, struct problem *problem);
 
 /* The inputs on which a stage may fail to refine the reference. */
 struct symbol question_fault(const struct question *question, enum stage stage);

@@ -274,7 +274,9 @@ static void run_call(struct machine *machine, const struct step *step) {
     if (!lanes_any(progress->to_call)) {
         enforce_budget(machine);
         if (machine->depth > subject->limits->call_depth || machine->frame_bytes > FRAME_BYTES)
-            machine_end(machine, machine->running, ENDED_AT_LIMIT, "nests calls past the call_depth limit",
+            machine_end(machine, machine->running, ENDED_AT_LIMIT,
+                        machine_phrase(machine, "nests calls past the call_depth limit of %" G_GINT64_FORMAT,
+                                       subject->limits->call_depth),
                         step);
         progress->to_call = machine->running;
         progress->called = (struct lanes){0};

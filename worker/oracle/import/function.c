@@ -350,6 +350,8 @@ struct function *import_function(struct importer *im, LLVMValueRef function, boo
     builder_start(&im->b, im->arena, body.order.count);
     body.returns = builder_array(&im->b, sizeof(struct arrival));
     im->function = function;
+    /* An entry that calls itself is imported twice, but has its decisions once. */
+    im->decisions_met = function == im->subject->function ? 0 : im->program->decisions->len;
     im->global_promises = promises_on_globals(function);
     for (int kind = SCALAR_HALF; kind <= SCALAR_DOUBLE; kind++)
         im->may_flush[kind] = flushes(function, "denormal-fp-math", false);

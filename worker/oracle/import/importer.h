@@ -57,6 +57,7 @@ struct importer {
     /* Of the function being imported. */
     LLVMValueRef function;
     GHashTable *values;
+    uint32_t decisions_met;   /* the number of its next decision */
     uint32_t global_promises; /* ORIGIN_ bits that its `memory` attribute puts on globals */
     bool may_flush[SCALAR_DOUBLE + 1];
 };

@@ -125,13 +125,14 @@ void end_if(struct importer *im, term condition, enum ending ending, const char 
 
 void note_decision(struct importer *im, term condition, const char *if_false, const char *if_true) {
     GPtrArray *decisions = im->program->decisions;
-    const struct decision *last = decisions->len ? decisions->pdata[decisions->len - 1] : NULL;
+    const struct decision *last = im->decisions_met ? decisions->pdata[im->decisions_met - 1] : NULL;
     struct decision decision = {im->b.source, {if_false, if_true}, {false, false}};
     if (LLVMGetGlobalParent(im->function) == im->library)
         return;
-    if (!last || last->source != decision.source || !LLVMIsASelectInst(decision.source))
+    im->decisions_met += !last || last->source != decision.source || !LLVMIsASelectInst(decision.source);
+    if (im->decisions_met > decisions->len)
         g_ptr_array_add(decisions, arena_copy(im->arena, &decision, sizeof decision));
-    t_operation(&im->b, (struct node){&op_decision, INPUTS(condition), .constant = decisions->len - 1});
+    t_operation(&im->b, (struct node){&op_decision, INPUTS(condition), .constant = im->decisions_met - 1});
 }
 
 term require_definite(struct importer *im, struct scalar x, const char *if_poison) {

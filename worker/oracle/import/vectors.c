@@ -54,13 +54,21 @@ struct value import_extract_element(struct importer *im, LLVMValueRef instructio
     return result;
 }
 
+/* A chain of insertions changes one array, or building a long vector would cost the square of its lanes. */
+static struct scalar *lanes_to_change(struct importer *im, LLVMValueRef instruction, struct value whole) {
+    LLVMValueRef before = LLVMGetOperand(instruction, 0);
+    bool is_own = (LLVMIsAInsertElementInst(before) || LLVMIsAInsertValueInst(before)) &&
+                  !LLVMGetNextUse(LLVMGetFirstUse(before));
+    return is_own ? whole.at : arena_copy(im->arena, whole.at, whole.count * sizeof *whole.at);
+}
+
 struct value import_insert_element(struct importer *im, LLVMValueRef instruction,
                                    G_GNUC_UNUSED const struct rule *rule) {
     struct value vector = operand_value(im, instruction, 0), result = vector;
     struct scalar element = operand_scalar(im, instruction, 1), index = operand_scalar(im, instruction, 2);
     term bad = is_bad_index(im, index, vector.count);
     uint64_t fixed = 0;
-    result.at = arena_copy(im->arena, vector.at, vector.count * sizeof *vector.at);
+    result.at = lanes_to_change(im, instruction, vector);
     if (t_is_zero(bad) && t_is_constant(&im->b, index.bits, &fixed)) {
         result.at[fixed] = element;
         return result;
@@ -113,7 +121,7 @@ struct value import_extract_value(struct importer *im, LLVMValueRef instruction,
 struct value import_insert_value(struct importer *im, LLVMValueRef instruction,
                                  G_GNUC_UNUSED const struct rule *rule) {
     struct value result = operand_value(im, instruction, 0), field = operand_value(im, instruction, 1);
-    result.at = arena_copy(im->arena, result.at, result.count * sizeof *result.at);
+    result.at = lanes_to_change(im, instruction, result);
     memcpy(result.at + first_leaf_of_field(im, instruction), field.at, field.count * sizeof *field.at);
     return result;
 }

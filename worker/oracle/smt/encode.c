@@ -54,6 +54,7 @@ static void encode_splat(struct encoder *e, const struct step *step) {
 
 static void encode_choice(struct encoder *e, const struct step *step) {
     e->slots[step->out] = encoder_choice(e, "choice", step->constant, step->out_width);
+    g_array_append_val(e->behaviour->choices, e->slots[step->out].ast);
 }
 
 static void encode_swap(struct encoder *e, const struct step *step) {
@@ -261,8 +262,12 @@ static bool encode_entry(struct encoder *e) {
     return true;
 }
 
+static GArray *new_variables(struct arena *arena) {
+    return arena_adopt(arena, g_array_new(FALSE, FALSE, sizeof(Z3_ast)), (GDestroyNotify)g_array_unref);
+}
+
 bool smt_encode(struct arena *arena, const struct program *program, const struct symbolic_inputs *inputs,
-                bool exact_floats, struct behaviour *behaviour, struct problem *problem) {
+                struct encoding encoding, struct behaviour *behaviour, struct problem *problem) {
     const struct signature *signature = program->subject.signature;
     const struct symbol no = s_number(0, 1);
     g_autoptr(GPtrArray) objects = g_ptr_array_new();
@@ -273,15 +278,15 @@ bool smt_encode(struct arena *arena, const struct program *program, const struct
         no,
         .buffers = ARENA_NEW(arena, struct symbolic_bytes, signature->buffer_count),
         .decisions = arena_alloc(arena, program->decisions->len, sizeof *behaviour->decisions),
-        .nan_choices =
-            arena_adopt(arena, g_array_new(FALSE, FALSE, sizeof(Z3_ast)), (GDestroyNotify)g_array_unref)};
+        .nan_choices = new_variables(arena),
+        .choices = new_variables(arena)};
     for (guint i = 0; i < program->decisions->len; i++)
         behaviour->decisions[i][0] = behaviour->decisions[i][1] = no;
     struct encoder e = {arena,
                         program,
                         inputs,
                         behaviour,
-                        exact_floats,
+                        encoding,
                         .guard = s_number(1, 1),
                         .objects = objects,
                         .visits = visits,

@@ -11,7 +11,7 @@ struct encoder {
     const struct program *program;
     const struct symbolic_inputs *inputs;
     struct behaviour *behaviour;
-    bool exact_floats;
+    struct encoding encoding;
     struct symbol *slots; /* a value wider than a word is whole in its first slot */
     struct symbol guard;  /* the inputs that reach this step, if they have not ended */
     GPtrArray *objects;   /* by serial, less one */

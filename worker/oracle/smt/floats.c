@@ -183,32 +183,48 @@ static struct symbol as_variable(const struct operands *x) {
     return s_select(s_is_nan(format, value), plain_nan(format), value);
 }
 
-void encode_float(struct encoder *e, const struct step *step) {
-    struct operands x = {smt_context(), step->node->detail, .nearest = Z3_mk_fpa_rne(smt_context())};
-    const struct float_function *function = x.call->function;
+static struct symbol encode_call(struct encoder *e, const struct float_call *call,
+                                 const struct symbol *bits) {
+    struct operands x = {smt_context(), call, .nearest = Z3_mk_fpa_rne(smt_context())};
     uint64_t numbers[3] = {0};
-    bool known = true, exact = !float_call_freedoms(x.call);
-    e->behaviour->computes_floats = true;
-    for (int i = 0; i < function->arity; i++) {
-        x.bits[i] = encoder_input(e, step, i);
-        x.at[i] = Z3_mk_fpa_to_fp_bv(x.z, s_ast(x.bits[i]), sort_of(x.call->formats[i]));
-        numbers[i] = x.bits[i].number;
-        known &= !x.bits[i].ast;
+    bool known = true, exact = !float_call_freedoms(call);
+    for (int i = 0; i < call->function->arity; i++) {
+        x.bits[i] = bits[i];
+        x.at[i] = Z3_mk_fpa_to_fp_bv(x.z, s_ast(bits[i]), sort_of(call->formats[i]));
+        numbers[i] = bits[i].number;
+        known &= !bits[i].ast;
     }
-    if (known && exact) {
-        e->slots[step->out] = s_number(float_call_evaluate(x.call, numbers), step->out_width);
-        return;
-    }
+    if (known && exact)
+        return s_number(float_call_evaluate(call, numbers), call->result.bits);
     for (size_t i = 0; exact && i < G_N_ELEMENTS(rules); i++) {
-        if (strcmp(rules[i].name, function->name) != 0)
+        if (strcmp(rules[i].name, call->function->name) != 0)
             continue;
-        if (!rules[i].dear || e->exact_floats) {
-            e->slots[step->out] = rules[i].encode(&x);
-            return;
-        }
+        if (!rules[i].dear || e->encoding.exact_floats)
+            return rules[i].encode(&x);
         e->behaviour->sharpens = true;
     }
-    e->slots[step->out] = as_variable(&x);
+    return as_variable(&x);
+}
+
+static struct symbol encode_as(struct encoder *e, struct float_call call, const char *name,
+                               const struct symbol *bits) {
+    call.function = float_function_named(name, strlen(name));
+    return encode_call(e, &call, bits);
+}
+
+void encode_float(struct encoder *e, const struct step *step) {
+    const struct float_call *call = step->node->detail;
+    enum fusing fusing = call->function->may_fuse ? e->encoding.fusing : FUSING_OPEN;
+    struct symbol bits[3] = {0};
+    e->behaviour->computes_floats = true;
+    e->behaviour->may_fuse |= call->function->may_fuse;
+    for (int i = 0; i < call->function->arity; i++)
+        bits[i] = encoder_input(e, step, i);
+    if (fusing == FUSING_NEVER)
+        bits[1] = encode_as(e, *call, "fmul", bits);
+    e->slots[step->out] = fusing == FUSING_NEVER    ? encode_as(e, *call, "fadd", bits + 1)
+                          : fusing == FUSING_ALWAYS ? encode_as(e, *call, "fma", bits)
+                                                    : encode_call(e, call, bits);
 }
 
 void encode_integer_to_float(struct encoder *e, const struct step *step) {

@@ -4,11 +4,12 @@
 #include "worker/oracle/access.h"
 #include "worker/oracle/smt/encoder.h"
 
-enum { IN_ADDRESS, IN_ORIGIN, IN_EXCUSED, IN_REST, MOST_BYTES = 1 << 14 };
+enum { IN_ADDRESS, IN_ORIGIN, IN_EXCUSED, IN_REST, MOST_BYTES = 1 << 14, VARIABLE_BYTES = 64 };
 
 struct region {
     uint64_t address;
-    struct symbolic_bytes bytes;
+    struct symbol size;
+    struct symbolic_bytes bytes; /* only the first few, if the size depends on the input */
     bool writable, is_constant, freed;
     struct symbol alive;
 };
@@ -33,8 +34,8 @@ static struct region *add_region(struct encoder *e, uint64_t size, uint32_t alig
     if (size > MOST_BYTES)
         encoder_refuse(e, "it uses an object of over 16 KiB");
     struct region *region = ARENA_NEW(e->arena, struct region, 1);
-    *region = (struct region){memory_usual_address(e->objects->len + 1, align), zero_bytes(e, size), writable,
-                              .alive = s_number(1, 1)};
+    *region = (struct region){memory_usual_address(e->objects->len + 1, align), s_number(size, 64),
+                              zero_bytes(e, size), writable, .alive = s_number(1, 1)};
 
     e->steps += size / 8;
     g_ptr_array_add(e->objects, region);
@@ -119,9 +120,8 @@ static void make_undefined(struct encoder *e, struct region *region, struct symb
 
 void encode_alloca(struct encoder *e, const struct step *step) {
     struct symbol size = encoder_input(e, step, 0);
-    if (size.ast)
-        encoder_refuse(e, "the size of an alloca depends on the input");
-    struct region *region = add_region(e, size.number, step->constant, true);
+    struct region *region = add_region(e, size.ast ? VARIABLE_BYTES : size.number, step->constant, true);
+    region->size = s_resize(size, 64);
     make_undefined(e, region, s_number(1, 1));
     e->slots[step->out] = s_number(region->address, 64);
     e->slots[step->out + 1] = s_number(e->objects->len, 64);
@@ -143,14 +143,22 @@ static struct symbol has_bit(struct symbol origin, uint64_t bit) {
     return s_with(P_NE, s_with(P_AND, origin, bit), 0);
 }
 
+static struct symbol lies_within(struct pointee pointee, struct symbol bytes, struct symbol size) {
+    return s_not(s_or(s_binary(P_UGT, pointee.offset, size),
+                      s_binary(P_UGT, bytes, s_binary(P_SUB, size, pointee.offset))));
+}
+
 void encode_check_access(struct encoder *e, const struct step *step) {
     struct symbol bytes = encoder_input(e, step, IN_REST), origin = encoder_input(e, step, IN_ORIGIN);
     struct symbol inside = s_number(0, 1), undefined = s_resize(e->slots[step->inputs[IN_REST + 1]], 1);
     enum intent intent = demand_intent(step->constant);
     FOR_EACH_POINTEE(pointee, e, step) {
-        struct symbol size = s_number(pointee.region->bytes.size, 64);
-        struct symbol fits = s_not(s_or(s_binary(P_UGT, pointee.offset, size),
-                                        s_binary(P_UGT, bytes, s_binary(P_SUB, size, pointee.offset))));
+        struct symbol fits = lies_within(pointee, bytes, pointee.region->size);
+        if (pointee.region->size.ast) {
+            struct symbol beyond = s_without(fits, lies_within(pointee, bytes, s_number(VARIABLE_BYTES, 64)));
+            e->behaviour->cut_off =
+                s_or(e->behaviour->cut_off, s_and(s_and(e->guard, pointee.chosen), beyond));
+        }
         if (intent == INTENT_WRITE)
             fits = s_and(fits, s_and(s_number(pointee.region->writable, 1), pointee.region->alive));
         inside = s_or(inside, s_and(pointee.chosen, fits));
@@ -256,10 +264,10 @@ void encode_strays(struct encoder *e, const struct step *step) {
     struct symbol far = s_with(P_NE, s_with(P_LSHR, s_with(P_ADD, index, UINT64_C(1) << 32), 33), 0);
     FOR_EACH_POINTEE(pointee, e, step) {
         struct symbol moved = s_binary(P_ADD, pointee.offset, s_with(P_MUL, index, step->constant));
-        uint64_t size = pointee.region->bytes.size;
-        strays = s_select(pointee.chosen,
-                          s_or(far, s_or(s_with(P_UGT, pointee.offset, size), s_with(P_UGT, moved, size))),
-                          strays);
+        struct symbol size = pointee.region->size;
+        strays = s_select(
+            pointee.chosen,
+            s_or(far, s_or(s_binary(P_UGT, pointee.offset, size), s_binary(P_UGT, moved, size))), strays);
     }
     e->slots[step->out] = s_and(s_with(P_NE, index, 0), strays);
 }

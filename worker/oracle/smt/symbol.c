@@ -1,12 +1,15 @@
 #include "worker/oracle/smt/symbol.h"
 
 #include "worker/oracle/routine.h"
+#include "worker/oracle/smt/walk.h"
 
 #include <stdlib.h>
 
 static Z3_context z;
 static Z3_tactic tactic;
 static uint64_t made;
+static GHashTable *makers; /* term -> its enum maker bits */
+static enum maker maker;
 
 Z3_context smt_context(void) {
     static const char *const steps[] = {"propagate-values", "solve-eqs", "fpa2bv", "simplify",
@@ -18,6 +21,7 @@ Z3_context smt_context(void) {
     Z3_config config = Z3_mk_config();
     z = Z3_mk_context(config);
     Z3_del_config(config);
+    makers = g_hash_table_new(NULL, NULL);
     Z3_set_error_handler(z, NULL);
     Z3_tactic_inc_ref(z, tactic = Z3_mk_tactic(z, "simplify"));
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
@@ -34,11 +38,21 @@ uint64_t symbols_made(void) {
     return made;
 }
 
+void symbols_set_maker(enum maker now) {
+    maker = now;
+}
+
+unsigned symbol_makers(Z3_ast ast) {
+    return GPOINTER_TO_UINT(g_hash_table_lookup(makers, ast));
+}
+
 struct symbol s_term(Z3_ast ast, uint32_t width) {
     /* No term would pass for the number zero, and a proof would go on from there. */
     if (!ast)
         g_error("Z3 made no term: %s", Z3_get_error_msg(z, Z3_get_error_code(z)));
     made++;
+    if (maker)
+        g_hash_table_insert(makers, ast, GUINT_TO_POINTER(symbol_makers(ast) | maker));
     return (struct symbol){ast, 0, width};
 }
 
@@ -70,20 +84,15 @@ struct symbol s_variable(uint32_t width, const char *format, ...) {
     return s_term(Z3_mk_const(z, Z3_mk_string_symbol(z, name), Z3_mk_bv_sort(z, width)), width);
 }
 
-static Z3_decl_kind kind_of(Z3_ast ast) {
-    return Z3_get_decl_kind(z, Z3_get_app_decl(z, Z3_to_app(z, ast)));
+static struct symbol symbol_of(Z3_ast ast) {
+    uint32_t width = term_width(ast);
+    uint64_t number = 0;
+    bool is_number = Z3_is_numeral_ast(z, ast) && Z3_get_numeral_uint64(z, ast, &number);
+    return (struct symbol){is_number ? NULL : ast, is_number ? number : 0, width};
 }
 
 static struct symbol operand_of(Z3_ast ast, unsigned index) {
-    Z3_ast operand = Z3_get_app_arg(z, Z3_to_app(z, ast), index);
-    uint32_t width = Z3_get_bv_sort_size(z, Z3_get_sort(z, operand));
-    uint64_t number = 0;
-    bool is_number = Z3_is_numeral_ast(z, operand) && Z3_get_numeral_uint64(z, operand, &number);
-    return (struct symbol){is_number ? NULL : operand, is_number ? number : 0, width};
-}
-
-static uint32_t lowest_bit_of(Z3_ast extract) {
-    return Z3_get_decl_int_parameter(z, Z3_get_app_decl(z, Z3_to_app(z, extract)), 1);
+    return symbol_of(term_operand(ast, index));
 }
 
 /* This and s_join undo each other, so a value that goes through memory comes back as the same term. */
@@ -92,9 +101,9 @@ struct symbol s_slice(struct symbol x, uint32_t low, uint32_t width) {
         return s_number(low < 64 ? x.number >> low : 0, width);
     if (width == x.width)
         return x;
-    Z3_decl_kind kind = kind_of(x.ast);
+    Z3_decl_kind kind = term_kind(x.ast);
     if (kind == Z3_OP_EXTRACT)
-        return s_slice(operand_of(x.ast, 0), low + lowest_bit_of(x.ast), width);
+        return s_slice(operand_of(x.ast, 0), low + term_lowest_bit(x.ast), width);
     if (kind == Z3_OP_ZERO_EXT || kind == Z3_OP_CONCAT) {
         struct symbol bottom = operand_of(x.ast, kind == Z3_OP_CONCAT);
         if (low + width <= bottom.width)
@@ -109,7 +118,7 @@ struct symbol s_slice(struct symbol x, uint32_t low, uint32_t width) {
 struct symbol s_resize(struct symbol x, uint32_t width) {
     if (!x.ast || width <= x.width)
         return s_slice(x, 0, width);
-    x = kind_of(x.ast) == Z3_OP_ZERO_EXT ? operand_of(x.ast, 0) : x;
+    x = term_kind(x.ast) == Z3_OP_ZERO_EXT ? operand_of(x.ast, 0) : x;
     return s_term(Z3_mk_zero_ext(z, width - x.width, s_ast(x)), width);
 }
 
@@ -118,9 +127,9 @@ struct symbol s_join(struct symbol high, struct symbol low) {
         return high;
     if (!high.ast && !low.ast && high.width + low.width <= 64)
         return s_number(high.number << low.width | low.number, high.width + low.width);
-    if (high.ast && low.ast && kind_of(high.ast) == Z3_OP_EXTRACT) {
+    if (high.ast && low.ast && term_kind(high.ast) == Z3_OP_EXTRACT) {
         struct symbol whole = operand_of(high.ast, 0);
-        uint32_t start = lowest_bit_of(high.ast);
+        uint32_t start = term_lowest_bit(high.ast);
         if (start >= low.width && s_slice(whole, start - low.width, low.width).ast == low.ast)
             return s_slice(whole, start - low.width, high.width + low.width);
     }
@@ -250,9 +259,36 @@ struct symbol s_with(enum primitive primitive, struct symbol x, uint64_t number)
     return s_binary(primitive, x, s_number(number, x.width));
 }
 
+struct symbol s_simplify(struct symbol x) {
+    Z3_ast simple = x.ast ? Z3_simplify(z, x.ast) : NULL;
+    return simple ? symbol_of(simple) : x;
+}
+
+struct symbol s_multiply_out(struct symbol x) {
+    Z3_params settings = Z3_mk_params(z);
+    Z3_params_inc_ref(z, settings);
+    Z3_params_set_bool(z, settings, Z3_mk_string_symbol(z, "som"), true);
+    Z3_ast simple = x.ast ? Z3_simplify_ex(z, x.ast, settings) : NULL;
+    Z3_params_dec_ref(z, settings);
+    return simple ? symbol_of(simple) : x;
+}
+
+struct symbol s_substitute(struct symbol x, const GArray *variables, const Z3_ast *values) {
+    return x.ast ? s_term(Z3_substitute(z, x.ast, variables->len, (Z3_ast *)variables->data, values), x.width)
+                 : x;
+}
+
+struct symbol s_choose(struct symbol x, const GArray *variables, uint64_t choice) {
+    const Z3_ast *from = (Z3_ast *)variables->data;
+    g_autofree Z3_ast *to = g_new(Z3_ast, variables->len);
+    for (guint i = 0; i < variables->len; i++)
+        to[i] = s_ast(s_number(choice, symbol_of(from[i]).width));
+    return s_substitute(x, variables, to);
+}
+
 enum answer smt_solve(struct symbol bit, unsigned effort, Z3_model *model) {
-    if (s_is(bit, 0))
-        return ANSWER_NEVER;
+    if (s_is(bit, 0) || (!bit.ast && !model))
+        return bit.number ? ANSWER_SOMETIMES : ANSWER_NEVER;
     Z3_solver solver = Z3_mk_solver_from_tactic(z, tactic);
     Z3_solver_inc_ref(z, solver);
     Z3_params settings = Z3_mk_params(z);

@@ -17,6 +17,12 @@ Z3_context smt_context(void);
 /* How many Z3 terms this file has made; callers bound their own growth by it. */
 uint64_t symbols_made(void);
 
+enum maker { MAKER_NONE, MAKER_REFERENCE, MAKER_STAGE };
+
+/* Says whose terms are being made, so that it is known which of them both have. */
+void symbols_set_maker(enum maker now);
+unsigned symbol_makers(Z3_ast ast);
+
 static inline struct symbol s_number(uint64_t number, uint32_t width) {
     return (struct symbol){NULL, number & low_bits(width), width};
 }
@@ -68,6 +74,14 @@ static inline struct symbol s_smear(struct symbol bit, uint32_t width) {
 static inline struct symbol s_is_nan(const struct float_format *format, struct symbol bits) {
     return s_with(P_UGT, s_with(P_AND, bits, format->sign - 1), format->exponent);
 }
+
+/* By Z3's rewriting of words, which costs little. */
+struct symbol s_simplify(struct symbol x);
+struct symbol s_multiply_out(struct symbol x);
+
+/* With each of these variables (of Z3_ast) set to its value, or all to `choice`. */
+struct symbol s_substitute(struct symbol x, const GArray *variables, const Z3_ast *values);
+struct symbol s_choose(struct symbol x, const GArray *variables, uint64_t choice);
 
 enum answer { ANSWER_NEVER, ANSWER_SOMETIMES, ANSWER_UNKNOWN };
 
