@@ -9,6 +9,8 @@
 #else
 #define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #endif
+/* Into each generation of its caller. */
+#define INLINED static inline __attribute__((always_inline))
 
 static inline int64_t sign_extend(uint64_t bits, unsigned width) {
     return (int64_t)(bits << (64 - width)) >> (64 - width);

@@ -21,6 +21,9 @@ struct check {
     cJSON *result;
     struct inputs *smallest; /* the counterexample, once there is one */
     bool proof_would_do;     /* the verdict is `pass`, or lacks only more inputs like those that ran */
+    /* Of a kernel with few, long inputs: its last batch, if that began with a plain input. */
+    struct inputs *long_inputs;
+    const struct evaluation *expected; /* of the last batch, until the reference runs again */
 };
 
 /* These three return whether the check should go on. If not, the result has its verdict. */

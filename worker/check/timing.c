@@ -98,6 +98,31 @@ static struct comparison comparison_of(const struct timing *t, const struct eval
     return (struct comparison){t->inputs, &t->check->job->request->tolerance, expected, actual};
 }
 
+static void test_reference(struct timing *t, const struct inputs *inputs, const struct evaluation *expected) {
+    struct problem problem;
+    struct difference difference;
+    if (!t->reference)
+        return;
+    struct comparison comparison = {inputs, &t->check->job->request->tolerance, expected,
+                                    &t->reference->evaluation};
+    if (!executable_run(t->reference, inputs, expected->outcome.endings,
+                        stages_seconds_for(t->stages, expected->most_steps), NULL, &problem) ||
+        compare_batch(&comparison, 0, &difference) != NO_INPUT)
+        t->reference = NULL;
+}
+
+/* How many of the first `count` inputs have something to compare. */
+static uint32_t count_useful(const struct timing *t, const struct inputs *inputs,
+                             const struct evaluation *expected, uint32_t count) {
+    uint8_t compared[BATCH_MOST_INPUTS];
+    uint32_t useful = 0;
+    compare_find_evidence(&(struct comparison){inputs, &t->check->job->request->tolerance, expected, NULL},
+                          oracle_facts(t->stages->reference)->freedoms, compared);
+    for (uint32_t input = 0; input < count; input++)
+        useful += compared[input];
+    return useful;
+}
+
 /* Finds the plainest style of input that the reference mostly defines, and sees on the way whether the
  * compiled reference agrees with the oracle. Floats stay moderate, since subnormals are slow. */
 static bool choose_style(struct timing *t, struct problem *problem) {
@@ -106,8 +131,7 @@ static bool choose_style(struct timing *t, struct problem *problem) {
                                            {STYLE_INDEX, STYLE_INDEX},
                                            {STYLE_SMALL, STYLE_SMALL},
                                            {STYLE_COUNT, STYLE_COUNT}};
-    struct difference difference;
-    uint8_t compared[BATCH_MOST_INPUTS];
+    const struct check *check = t->check;
     for (t->size = USUAL_SIZE; t->size > 1; t->size /= 2)
         if (!set_scalars(t, NULL, 1, problem) ||
             interface_total_bytes(t->stages->interface, &t->inputs->batch, 0) <= USUAL_BYTES)
@@ -117,22 +141,18 @@ static bool choose_style(struct timing *t, struct problem *problem) {
         /* Small whole numbers sum exactly in any order, so the compiled reference can check a long sum. */
         t->floats =
             oracle_facts(t->stages->reference)->freedoms & FREEDOM_REGROUP && !i ? STYLE_SMALL : styles[i][1];
+        /* The oracle has just spent long on such an input, of the only size there is. */
+        if (!i && check->long_inputs && count_useful(t, check->long_inputs, check->expected, 1)) {
+            test_reference(t, check->long_inputs, check->expected);
+            break;
+        }
         if (!draw_inputs(t, NULL, problem))
             return false;
         const struct evaluation *expected = evaluate(t, t->stages->step_limit);
-        struct comparison comparison =
-            comparison_of(t, expected, t->reference ? &t->reference->evaluation : NULL);
-        uint32_t useful = 0;
-        compare_find_evidence(&comparison, oracle_facts(t->stages->reference)->freedoms, compared);
-        for (uint32_t input = 0; input < t->inputs->batch.count; input++)
-            useful += compared[input];
-        if (useful * 2 < t->inputs->batch.count && i + 1 < G_N_ELEMENTS(styles))
+        uint32_t count = t->inputs->batch.count;
+        if (count_useful(t, t->inputs, expected, count) * 2 < count && i + 1 < G_N_ELEMENTS(styles))
             continue;
-        if (t->reference &&
-            (!executable_run(t->reference, t->inputs, expected->outcome.endings,
-                             stages_seconds_for(t->stages, expected->most_steps), NULL, problem) ||
-             compare_batch(&comparison, 0, &difference) != NO_INPUT))
-            t->reference = NULL;
+        test_reference(t, t->inputs, expected);
         break;
     }
     return true;

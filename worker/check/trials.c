@@ -72,6 +72,7 @@ bool check_batch(struct check *check, const struct inputs *inputs, struct examin
     struct finding finding;
     struct problem problem;
     const struct evaluation *expected = stages_run_reference(&check->stages, inputs, 0);
+    check->expected = expected;
     add_to_tally(check, &(struct comparison){inputs, &check->job->request->tolerance, expected, NULL});
     enum examined examined =
         stages_examine(&check->stages, inputs, expected, examination, &finding, &problem);
@@ -243,6 +244,7 @@ static bool run_long_inputs(struct check *check, struct inputs *inputs) {
             return check_give_up(check, &problem);
         if (!check_batch(check, inputs, (struct examination){0}))
             return false;
+        check->long_inputs = drawn % 2 ? NULL : inputs;
     }
     if (!conclude(check, false))
         return false;
@@ -270,7 +272,8 @@ bool check_trials(struct check *check) {
     uint64_t space = enumeration_size(check->generator, affordable);
     bool covered = false;
     if (request->trials < 0 && space > affordable && evidence_needed(check) < ENOUGH)
-        return run_long_inputs(check, inputs);
+        return run_long_inputs(
+            check, arena_adopt(check->job->arena, g_steal_pointer(&inputs), (GDestroyNotify)inputs_free));
     if (space <= affordable && !run_all(check, inputs, &covered))
         return false;
     /* In a tiny space, an output that is never written could match its garbage by luck. */

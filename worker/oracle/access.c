@@ -16,17 +16,19 @@ struct group {
 
 typedef void group_action(struct machine *machine, const struct step *step, const struct group *group);
 
-static void for_each_group(struct machine *machine, const struct step *step, group_action *action) {
+INLINED void for_each_group(struct machine *machine, const struct step *step, group_action *action) {
     const uint64_t *origins = step_input(machine, step, IN_ORIGIN);
     struct lanes left = machine->running;
     if (step->inputs[IN_EXCUSED])
-        left = lanes_where_equal(&left, step_input(machine, step, IN_EXCUSED), 0);
+        left = machine_where_equal(machine, step_input(machine, step, IN_EXCUSED), 0);
     machine->work += ACCESS_WORK * (machine->span.end - machine->span.first);
     while (lanes_any(left) && !machine->paused) {
         uint64_t origin = origins[lanes_first(&left)];
-        struct group group = {
-            step->constant_inputs >> IN_ORIGIN & 1 ? left : lanes_where_equal(&left, origins, origin), origin,
-            memory_object(machine->memory, origin), step_input(machine, step, IN_ADDRESS)};
+        struct group group = {step->constant_inputs >> IN_ORIGIN & 1
+                                  ? left
+                                  : lanes_both(left, machine_where_equal(machine, origins, origin)),
+                              origin, memory_object(machine->memory, origin),
+                              step_input(machine, step, IN_ADDRESS)};
         left = lanes_without(left, group.lanes);
         action(machine, step, &group);
     }
@@ -39,19 +41,18 @@ static size_t position(const struct object *object, uint32_t lane, uint64_t addr
 
 enum { FAULT_OVERRUN = 1, FAULT_POISON = 2, FAULT_MISALIGNED = 4 };
 
-VECTORISED static bool find_faults(const struct group *group, const uint64_t *restrict bytes,
-                                   const uint64_t *restrict poison, uint64_t align,
-                                   uint64_t *restrict faults) {
-    const struct span span = lanes_span(&group->lanes);
+INLINED bool find_faults(const struct machine *machine, const struct group *group,
+                         const uint64_t *restrict bytes, const uint64_t *restrict poison, uint64_t align,
+                         uint64_t *restrict faults) {
     const uint64_t base = group->object->address, *addresses = group->addresses,
                    *sizes = group->object->sizes;
     uint64_t any = 0;
-    for (size_t lane = span.first; lane < span.end; lane++) {
+    FOR_SPAN (lane, machine->span) {
         uint64_t offset = addresses[lane] - base;
         uint64_t overrun = (offset > sizes[lane]) | (bytes[lane] > sizes[lane] - offset);
         uint64_t misaligned = (addresses[lane] & (align - 1)) != 0;
-        any |= faults[lane] =
-            overrun * FAULT_OVERRUN | poison[lane] * FAULT_POISON | misaligned * FAULT_MISALIGNED;
+        faults[lane] = overrun * FAULT_OVERRUN | poison[lane] * FAULT_POISON | misaligned * FAULT_MISALIGNED;
+        any |= faults[lane] & machine->mask.column[lane];
     }
     return any;
 }
@@ -79,7 +80,7 @@ static void end_at_fault(struct machine *machine, const struct step *step, const
                 step);
 }
 
-static void check_group(struct machine *machine, const struct step *step, const struct group *group) {
+INLINED void check_group(struct machine *machine, const struct step *step, const struct group *group) {
     const struct object *object = group->object;
     enum intent intent = demand_intent(step->constant);
     uint64_t faults[MOST_LANES];
@@ -87,8 +88,8 @@ static void check_group(struct machine *machine, const struct step *step, const 
         machine_end(machine, group->lanes, ending_outside(intent), "uses a pointer to no live object", step);
         return;
     }
-    if (find_faults(group, step_input(machine, step, IN_REST), step_input(machine, step, IN_REST + 1),
-                    demand_align(step->constant), faults)) {
+    if (find_faults(machine, group, step_input(machine, step, IN_REST),
+                    step_input(machine, step, IN_REST + 1), demand_align(step->constant), faults)) {
         struct lanes faulty = lanes_where(&group->lanes, faults);
         FOR_EACH_LANE (lane, faulty)
             end_at_fault(machine, step, group, lane, faults[lane]);
@@ -100,7 +101,7 @@ static void check_group(struct machine *machine, const struct step *step, const 
     else if (intent == INTENT_WRITE && group->origin & ORIGIN_NO_WRITE)
         machine_end(machine, inside, ENDED_UNDEFINED,
                     "writes to memory that an attribute says it does not write", step);
-    else if (intent == INTENT_WRITE)
+    else if (intent == INTENT_WRITE && lanes_any(lanes_without(inside, object->alive)))
         machine_end(machine, lanes_without(inside, object->alive), ENDED_MEMORY,
                     "writes to an alloca outside its lifetime", step);
     else if (intent == INTENT_READ && group->origin & ORIGIN_NO_READ && !object->is_constant)
@@ -135,7 +136,7 @@ static void read_slacks(struct machine *machine, const struct step *step, const 
         }                                                          \
     } while (0)
 
-static void read_group(struct machine *machine, const struct step *step, const struct group *group) {
+INLINED void read_group(struct machine *machine, const struct step *step, const struct group *group) {
     const uint64_t kept = low_bits(piece_bytes(step->constant) * 8);
     for (uint32_t plane = 0; plane < MIN(width_words(step->out_width), PLANE_COUNT); plane++) {
         const uint8_t *bytes = group->object->storage->planes[plane];
@@ -143,7 +144,7 @@ static void read_group(struct machine *machine, const struct step *step, const s
         if (bytes)
             AT_EACH_POSITION(group, piece_offset(step->constant), out[lane] = load_word(bytes + at) & kept);
         else
-            lanes_fill(&group->lanes, out, 0);
+            machine_copy(machine, &group->lanes, out, machine_column(machine, 0));
     }
     if (width_words(step->out_width) > PLANE_COUNT)
         read_slacks(machine, step, group);
@@ -169,12 +170,13 @@ static void write_slacks(struct machine *machine, const struct step *step, const
     }
 }
 
-static bool brings_something(const struct machine *machine, const struct step *step,
-                             const struct group *group, uint32_t input) {
-    return step->inputs[input] && lanes_any(lanes_where(&group->lanes, step_input(machine, step, input)));
+INLINED bool brings_something(const struct machine *machine, const struct step *step,
+                              const struct group *group, uint32_t input) {
+    return step->inputs[input] &&
+           lanes_any(lanes_both(group->lanes, machine_where(machine, step_input(machine, step, input))));
 }
 
-static void write_group(struct machine *machine, const struct step *step, const struct group *group) {
+INLINED void write_group(struct machine *machine, const struct step *step, const struct group *group) {
     struct storage *storage = group->object->storage;
     const uint64_t offset = piece_offset(step->constant), size = piece_bytes(step->constant);
     for (int plane = 0; plane < PLANE_COUNT; plane++) {
@@ -250,15 +252,13 @@ static void copy_group(struct machine *machine, const struct step *step, const s
     }
 }
 
-VECTORISED static void stray_group(struct machine *machine, const struct step *step,
-                                   const struct group *group) {
-    const struct span span = lanes_span(&group->lanes);
+INLINED void stray_group(struct machine *machine, const struct step *step, const struct group *group) {
     const uint64_t *indexes = step_input(machine, step, IN_REST), *addresses = group->addresses,
                    scale = step->constant;
     uint64_t strays[MOST_LANES];
     if (group->object) {
         const uint64_t base = group->object->address, *sizes = group->object->sizes;
-        for (size_t lane = span.first; lane < span.end; lane++) {
+        FOR_SPAN (lane, machine->span) {
             uint64_t from = addresses[lane] - base, index = indexes[lane];
             /* No object has 2^32 bytes, and below that the product cannot wrap. */
             bool far = (index + (UINT64_C(1) << 32)) >> 33 != 0;
@@ -268,16 +268,16 @@ VECTORISED static void stray_group(struct machine *machine, const struct step *s
         /* Only null is known to be outside every object, so only the reference gets the benefit of the doubt.
          */
         bool reference = machine->program->subject.role == ROLE_REFERENCE;
-        for (size_t lane = span.first; lane < span.end; lane++)
+        FOR_SPAN (lane, machine->span)
             strays[lane] = indexes[lane] && (reference || !addresses[lane]);
     }
-    lanes_copy(&group->lanes, step_output(machine, step, 0), strays);
+    machine_copy(machine, &group->lanes, step_output(machine, step, 0), strays);
 }
 
-#define GROUP_OPERATION(name, action, effect)                                  \
-    static void run_##name(struct machine *machine, const struct step *step) { \
-        for_each_group(machine, step, action);                                 \
-    }                                                                          \
+#define GROUP_OPERATION(name, action, effect)                                             \
+    VECTORISED static void run_##name(struct machine *machine, const struct step *step) { \
+        for_each_group(machine, step, action);                                            \
+    }                                                                                     \
     const struct operation op_##name = {.run = run_##name, .has_effect = effect};
 
 GROUP_OPERATION(check_access, check_group, true)

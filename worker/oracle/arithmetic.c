@@ -356,16 +356,25 @@ static void run_float_to_wide(struct machine *machine, const struct step *step) 
     mpz_clear(whole);
 }
 
-VECTORISED static struct lanes copy_and_find_nans(const struct machine *machine,
-                                                  const struct float_format *format,
-                                                  const uint64_t *restrict in, uint64_t *restrict out) {
-    const uint64_t size = format->sign - 1, infinity = format->exponent;
-    const struct span span = machine->span;
-    uint64_t found[MOST_LANES], any = 0;
-    for (size_t lane = span.first; lane < span.end; lane++)
-        any |= found[lane] = (in[lane] & size) > infinity;
-    lanes_copy(&machine->running, out, in);
-    return any ? lanes_where(&machine->running, found) : (struct lanes){0};
+/* Returns whether there is a NaN. */
+VECTORISED static bool copy_floats(const struct machine *machine, const struct float_format *format,
+                                   const uint64_t *restrict in, uint64_t *restrict out) {
+    const uint64_t size = format->sign - 1,
+                   infinity = format->exponent, *restrict mask = machine->mask.column;
+    uint64_t past_infinity = 0;
+    FOR_SPAN (lane, machine->span) {
+        past_infinity |= (infinity - (in[lane] & size)) & mask[lane];
+        out[lane] ^= (out[lane] ^ in[lane]) & mask[lane];
+    }
+    return past_infinity >> 63;
+}
+
+VECTORISED static struct lanes find_nans(const struct machine *machine, const struct float_format *format,
+                                         const uint64_t *floats) {
+    uint64_t found[MOST_LANES];
+    FOR_SPAN (lane, machine->span)
+        found[lane] = float_is_nan(format, floats[lane]);
+    return machine_where(machine, found);
 }
 
 /* Any sign, and either no payload or an operand's, quieted or not. */
@@ -373,9 +382,10 @@ static void run_choose_nan(struct machine *machine, const struct step *step) {
     const struct float_call *call = step->node->detail;
     const struct float_format *format = float_format_of(call->result);
     uint64_t *out = step_output(machine, step, 0);
-    struct lanes open = copy_and_find_nans(machine, format, step_input(machine, step, 0), out);
-    if (call->function->either_nan)
-        open = machine->running;
+    bool has_nan = copy_floats(machine, format, step_input(machine, step, 0), out);
+    if (!has_nan && !call->function->either_nan)
+        return;
+    const struct lanes open = call->function->either_nan ? machine->running : find_nans(machine, format, out);
     FOR_EACH_LANE (lane, open) {
         uint64_t choice = machine_choice(machine, lane, step->constant << 8),
                  nan = format->exponent | format->quiet;

@@ -126,7 +126,11 @@ term t_column(struct builder *b, term t) {
         return t;
     struct node splat = {&op_splat, width_words(t.width) * 64, .constant = node->constant,
                          .detail = node->detail};
-    return t_part(add_node(b, splat), 0, t.width);
+    uint32_t block = b->block;
+    b->block = b->hoists_constants ? 0 : block;
+    term column = add_node(b, splat);
+    b->block = block;
+    return t_part(column, 0, t.width);
 }
 
 term t_operation(struct builder *b, struct node node) {

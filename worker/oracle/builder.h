@@ -7,8 +7,9 @@ struct builder {
     struct arena *arena;
     struct function *function;
     GHashTable *shared;
-    uint32_t block;      /* where nodes go */
-    LLVMValueRef source; /* what they are made for */
+    uint32_t block;        /* where nodes go */
+    LLVMValueRef source;   /* what they are made for */
+    bool hoists_constants; /* their columns are made once, in the first block */
 };
 
 /* Starts a function of `block_count` empty blocks, owned by the arena. */

@@ -20,11 +20,16 @@ static const uint64_t lane_bits[64] = {BITS16(0), BITS16(16), BITS16(32), BITS16
                     statement;                                             \
     } while (0)
 
-VECTORISED uint32_t lanes_count(const struct lanes *set) {
-    uint32_t count = 0;
-    for (int i = 0; i < LANE_WORDS; i++)
-        count += __builtin_popcountll(set->words[i]);
-    return count;
+VECTORISED void lanes_mask_set(struct lanes_mask *mask, const struct lanes *set) {
+    mask->set = *set;
+    mask->span = lanes_span(set);
+    mask->count = 0;
+    for (size_t i = mask->span.first / 64; i * 64 < mask->span.end; i++) {
+        const uint64_t word = set->words[i];
+        mask->count += __builtin_popcountll(word);
+        for (size_t bit = 0; bit < 64; bit++)
+            mask->column[i * 64 + bit] = -(uint64_t)((word & lane_bits[bit]) != 0);
+    }
 }
 
 VECTORISED struct lanes lanes_where_equal(const struct lanes *set, const uint64_t *column, uint64_t value) {

@@ -39,6 +39,13 @@ LANES_OPERATOR(lanes_both, a.words[i] & b.words[i])
 LANES_OPERATOR(lanes_either, a.words[i] | b.words[i])
 LANES_OPERATOR(lanes_without, a.words[i] & ~b.words[i])
 
+static inline bool lanes_equal(struct lanes a, struct lanes b) {
+    uint64_t differing = 0;
+    for (int i = 0; i < LANE_WORDS; i++)
+        differing |= a.words[i] ^ b.words[i];
+    return !differing;
+}
+
 static inline struct lanes lanes_only(uint32_t lane) {
     struct lanes set = {0};
     lanes_add(&set, lane);
@@ -68,7 +75,20 @@ static inline struct span lanes_span(const struct lanes *set) {
              lane##_left && (lane = lane##_word * 64 + __builtin_ctzll(lane##_left), true); \
              lane##_left &= lane##_left - 1)
 
-uint32_t lanes_count(const struct lanes *set);
+/* Saying that it is whole groups spares the loop its scalar end. */
+#define FOR_SPAN(lane, span)                                                                            \
+    for (size_t lane = (span).first, lane##_end = lane + ((span).end - lane) / LANE_GROUP * LANE_GROUP; \
+         lane != lane##_end; lane++)
+
+/* What follows from a set, kept while it stays the same. */
+struct lanes_mask {
+    struct lanes set;
+    struct span span;
+    uint32_t count;
+    uint64_t *column; /* over the span: all ones for a member, else zero */
+};
+
+void lanes_mask_set(struct lanes_mask *mask, const struct lanes *set);
 
 /* Those of `set` where the column is not zero; where it equals `value`. */
 struct lanes lanes_where(const struct lanes *set, const uint64_t *column);

@@ -52,6 +52,7 @@ void machine_init(struct machine *machine, const struct program *program) {
     *machine = (struct machine){.program = program,
                                 .width = width,
                                 .stride = width + LANE_GROUP,
+                                .mask.column = g_aligned_alloc0(MAX(width, 64), sizeof(uint64_t), 64),
                                 .frames = g_ptr_array_new_with_free_func(frame_free),
                                 .memory = memory_new(),
                                 .phrases = g_string_chunk_new(1024)};
@@ -84,13 +85,16 @@ const char *machine_phrase(struct machine *machine, const char *format, ...) {
 void machine_release(struct machine *machine) {
     machine_abandon(machine);
     g_ptr_array_unref(machine->frames);
+    g_aligned_free(machine->mask.column);
     memory_free(machine->memory);
     g_string_chunk_free(machine->phrases);
 }
 
-static void set_running(struct machine *machine, struct lanes lanes) {
+INLINED void set_running(struct machine *machine, struct lanes lanes) {
     machine->running = lanes;
-    machine->span = lanes_span(&lanes);
+    if (!lanes_equal(lanes, machine->mask.set))
+        lanes_mask_set(&machine->mask, &machine->running);
+    machine->span = machine->mask.span;
 }
 
 void machine_end(struct machine *machine, struct lanes lanes, enum ending ending, const char *why,
@@ -130,8 +134,8 @@ uint64_t *machine_prepare_call(struct machine *machine, const struct routine *ro
 }
 
 /* Returns where it stopped. */
-static const struct step *run_steps(struct machine *machine, const struct stretch *stretch,
-                                    const struct step *step) {
+INLINED const struct step *run_steps(struct machine *machine, const struct stretch *stretch,
+                                     const struct step *step) {
     const size_t stride = machine->stride;
     for (const struct step *end = stretch->steps + stretch->step_count; step < end; step++) {
         if (step->loop) {
@@ -147,26 +151,29 @@ static const struct step *run_steps(struct machine *machine, const struct stretc
     return step;
 }
 
-static void follow_routes(struct machine *machine, const struct stretch *stretch, struct lanes *waiting,
-                          struct lanes *returned) {
+INLINED void follow_routes(struct machine *machine, const struct stretch *stretch, struct lanes *waiting,
+                           struct lanes *returned) {
     struct lanes left = machine->running;
     for (uint32_t i = 0; i < stretch->route_count && lanes_any(left); i++) {
         const struct route *route = &stretch->routes[i];
         struct lanes taken =
-            route->always ? left : lanes_where(&left, machine_column(machine, route->condition));
+            route->always
+                ? left
+                : lanes_both(left, machine_where(machine, machine_column(machine, route->condition)));
         if (!lanes_any(taken))
             continue;
         left = lanes_without(left, taken);
         for (const struct move *move = route->moves; move < route->moves + route->move_count; move++)
-            lanes_copy(&taken, machine_column(machine, move->to), machine_column(machine, move->from));
+            machine_copy(machine, &taken, machine_column(machine, move->to),
+                         machine_column(machine, move->from));
         struct lanes *target = route->target == EDGE_RETURNS ? returned : &waiting[route->target];
         *target = lanes_either(*target, taken);
     }
 }
 
-static void count_effort(struct machine *machine, const struct stretch *stretch) {
+INLINED void count_effort(struct machine *machine, const struct stretch *stretch) {
     machine->steps += stretch->block->weight;
-    machine->instructions += (uint64_t)stretch->block->weight * lanes_count(&machine->running);
+    machine->instructions += (uint64_t)stretch->block->weight * machine->mask.count;
     machine->work +=
         (uint64_t)(stretch->step_count + 2) * (machine->span.end - machine->span.first + STEP_WORK);
 }
@@ -183,7 +190,7 @@ static void enforce_budget(struct machine *machine) {
 }
 
 /* The head of a loop that ends here and has lanes waiting; else the next block. */
-static uint32_t next_block(const struct stretch *stretch, uint32_t index, const struct lanes *waiting) {
+INLINED uint32_t next_block(const struct stretch *stretch, uint32_t index, const struct lanes *waiting) {
     const GArray *closes = stretch->block->closes;
     for (guint i = 0; i < closes->len; i++)
         if (lanes_any(waiting[g_array_index(closes, uint32_t, i)]))
@@ -201,7 +208,8 @@ static void go_round(struct machine *machine, const struct routine *routine, str
         wave_goes_round(machine->wave, endless);
 }
 
-static void run_blocks(struct machine *machine, const struct routine *routine, struct frame *frame) {
+VECTORISED static void run_blocks(struct machine *machine, const struct routine *routine,
+                                  struct frame *frame) {
     struct progress *progress = &frame->progress;
     const struct step *step = progress->step;
     bool went_back = false;
@@ -341,21 +349,23 @@ VECTORISED static void run_splat(struct machine *machine, const struct step *ste
     for (uint32_t word = 0; word < width_words(step->out_width); word++) {
         uint64_t value = words ? words[word] : word ? 0 : step->constant;
         uint64_t *out = step_output(machine, step, word);
-        for (size_t lane = span.first; lane < span.end; lane++)
+        FOR_SPAN (lane, span)
             out[lane] = value;
     }
 }
 
-static void run_end_if(struct machine *machine, const struct step *step) {
-    machine_end(machine, lanes_where(&machine->running, step_input(machine, step, 0)), step->constant,
-                step->node->detail, step);
+VECTORISED static void run_end_if(struct machine *machine, const struct step *step) {
+    const uint64_t *condition = machine_column(machine, step->x);
+    if (machine_any(machine, condition))
+        machine_end(machine, lanes_where(&machine->running, condition), step->constant, step->node->detail,
+                    step);
 }
 
-static void run_decision(struct machine *machine, const struct step *step) {
+VECTORISED static void run_decision(struct machine *machine, const struct step *step) {
     struct decision *decision = machine->program->decisions->pdata[step->constant];
     if (!decision_is_untaken(decision, false) && !decision_is_untaken(decision, true))
         return;
-    struct lanes holds = lanes_where(&machine->running, step_input(machine, step, 0));
+    struct lanes holds = machine_where(machine, step_input(machine, step, 0));
     decision->taken[true] |= lanes_any(holds);
     decision->taken[false] |= lanes_any(lanes_without(machine->running, holds));
 }

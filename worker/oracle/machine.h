@@ -12,7 +12,8 @@ struct machine {
     size_t stride;   /* words from one slot to the next */
     uint64_t *slots; /* of the running routine */
     struct lanes running;
-    struct span span; /* covers `running` */
+    struct span span;       /* covers `running` */
+    struct lanes_mask mask; /* of `running` */
     uint32_t depth;
     GPtrArray *frames; /* kept between calls, one for each depth */
     size_t frame_bytes;
@@ -42,6 +43,41 @@ static inline uint64_t *step_input(const struct machine *machine, const struct s
 
 static inline uint64_t *step_output(const struct machine *machine, const struct step *step, uint32_t word) {
     return machine_column(machine, step->out + word);
+}
+
+/* Whether the column is not zero in some running lane. */
+INLINED bool machine_any(const struct machine *machine, const uint64_t *column) {
+    uint64_t any = 0;
+    FOR_SPAN (lane, machine->span)
+        any |= column[lane] & machine->mask.column[lane];
+    return any;
+}
+
+/* Those of the running lanes where the column equals `value`; where it is not zero. Mostly that is all or
+ * none, which is quicker to see. */
+INLINED struct lanes machine_where_equal(const struct machine *machine, const uint64_t *column,
+                                         uint64_t value) {
+    enum { EQUAL = 1, OTHER = 2 };
+    uint64_t seen = 0;
+    FOR_SPAN (lane, machine->span)
+        seen |= machine->mask.column[lane] & (column[lane] == value ? EQUAL : OTHER);
+    if (seen == (EQUAL | OTHER))
+        return lanes_where_equal(&machine->running, column, value);
+    return seen == EQUAL ? machine->running : (struct lanes){0};
+}
+
+INLINED struct lanes machine_where(const struct machine *machine, const uint64_t *column) {
+    return lanes_without(machine->running, machine_where_equal(machine, column, 0));
+}
+
+/* For some of the running lanes. */
+INLINED void machine_copy(const struct machine *machine, const struct lanes *set, uint64_t *restrict to,
+                          const uint64_t *restrict from) {
+    if (!lanes_equal(*set, machine->running))
+        lanes_copy(set, to, from);
+    else
+        FOR_SPAN (lane, machine->span)
+            to[lane] ^= (to[lane] ^ from[lane]) & machine->mask.column[lane];
 }
 
 /* One of the values that a later stage may pick for something left open. */

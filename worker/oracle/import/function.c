@@ -13,8 +13,9 @@ struct arrival {
 struct body {
     struct importer *im;
     struct block_order order;
-    GArray *returns;   /* of struct arrival */
-    GHashTable *joins; /* phi -> the struct value of its variables */
+    GArray *returns;        /* of struct arrival */
+    GHashTable *joins;      /* phi -> the struct value of its variables */
+    uint32_t looping_until; /* where the latest outermost loop ends */
 };
 
 unsigned passed_parts(struct importer *im, struct scalar_type type) {
@@ -275,6 +276,9 @@ static void close_loop(struct body *body, uint32_t head) {
 static void import_block(struct body *body, uint32_t position) {
     struct importer *im = body->im;
     im->b.block = position;
+    body->looping_until = MAX(body->looping_until, body->order.loop_ends[position]);
+    /* A wave goes round few times, and most of its blocks not at all. */
+    im->b.hoists_constants = position < body->looping_until && !im->program->is_kernel;
     FOR_EACH_INSTRUCTION (instruction, body->order.blocks[position]) {
         LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
         im->b.source = instruction;
@@ -345,8 +349,8 @@ static bool flushes(LLVMValueRef function, const char *key, bool otherwise) {
 
 struct function *import_function(struct importer *im, LLVMValueRef function, bool is_entry) {
     struct body body = {
-        im, order_blocks(im->arena, function), NULL,
-        arena_adopt(im->arena, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref)};
+        im, order_blocks(im->arena, function),
+        .joins = arena_adopt(im->arena, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref)};
     builder_start(&im->b, im->arena, body.order.count);
     body.returns = builder_array(&im->b, sizeof(struct arrival));
     im->function = function;
