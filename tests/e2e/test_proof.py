@@ -118,11 +118,14 @@ def test_one_input_in_two_to_the_64(service, reason):
     assert (result["verdict"], result["stage"], result["reason"]) == ("fail", "kernel", reason), result
 
 
-def test_a_proof_that_runs_out_of_time_leaves_the_sampled_verdict(service):
-    reference = "%r = urem i64 %a, %b; ret i64 %r"
-    kernel = "%d = udiv i64 %a, %b; %m = mul i64 %d, %b; %r = sub i64 %a, %m; ret i64 %r"
-    result = result_of(service, pair("i64 @(i64 %a, i64 %b)", reference, kernel, prove={"seconds": 0.05}))
-    assert (result["verdict"], result["evidence"]) == ("pass", "sampled") and "out of time" in result["proof"]
+@pytest.mark.parametrize("kind, seconds, why", [("i24", 0.2, "out of time"), ("i1024", 30, "too large")])
+def test_a_proof_that_cannot_finish_leaves_the_sampled_verdict(service, kind, seconds, why):
+    reference = "%r = urem T %a, %b; ret T %r"
+    kernel = "%d = udiv T %a, %b; %m = mul T %d, %b; %r = sub T %a, %m; ret T %r"
+    texts = [text.replace("T", kind) for text in ("T @(T %a, T %b)", reference, kernel)]
+    result = result_of(service, pair(*texts, passes="", trials=256, prove={"seconds": seconds}))
+    assert (result["verdict"], result["evidence"]) == ("pass", "sampled"), result
+    assert why in result["proof"], result
 
 
 def test_coverage_names_what_was_never_taken_and_the_solver_takes_it(service):
@@ -242,16 +245,8 @@ def test_a_changed_global_that_the_reference_cannot_bear_is_no_fault(service):
     assert result["verdict"] == "pass" and result["trials"]["undefined"], result
 
 
-def test_terms_that_only_look_alike_are_not_merged(service):
-    rare = "%c@ = icmp eq i32 %h@, 7654321; %k@ = zext i1 %c@ to i32; %u@ = shl i32 %t@, 3; %s@ = or i32 %u@, %k@"
-    kernel = rounds(f"%h@ = mul i32 %v@, 40503; {rare}", 3)
-    result = result_of(
-        service, pair(I32, rounds("%s@ = mul i32 %t@, 8", 3), kernel, passes="", prove=PATIENT)
-    )
-    assert result["verdict"] == "fail", result
-
-
 def test_a_rare_fault_after_long_shared_code_is_found_in_outline(service):
+    """On samples the two results look alike, so this also shows that they are not merged for that."""
     signature, same = "i32 @(i32 %a, i32 %b, i64 %key)", "%s@ = mul i32 %t@, %v@"
     end = f"{NEEDLE.replace('%a', '%key')}; %z = zext i1 %c to i32; %r = add i32 %last, %z; ret i32 %r"
     fields = {"passes": "", "trials": 256, "prove": {"seconds": 5}}
