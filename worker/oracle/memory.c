@@ -357,6 +357,7 @@ static void run_alloca(struct machine *machine, const struct step *step) {
     object->first_row = -(size_t)machine->span.first;
     object->own =
         (struct storage){.stride = stride_for(most), .rows = machine->span.end - machine->span.first};
+    machine->work += variable ? object->own.rows * object->own.stride : 0;
     memory->stack_bytes += object->own.stride;
     memory->writable_bytes += object->own.stride;
     memset(object->sizes, 0, sizeof object->sizes);
