@@ -253,6 +253,19 @@ def test_floats_pass_under_the_regrouping_bound(service, llvm, kernel):
         assert result["bound"] == "exact" if kernel.get("op") == "min" else "regrouping" in result["bound"]
 
 
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        matvec(16, 64, slots=128),
+        matvec(64, 16, type="f32"),
+        matvec(144, 144, type="u8"),
+        matvec(15, 30, modulus=65537),
+    ],
+)
+def test_a_dense_row_may_start_at_its_first_column(service, kernel):
+    passing(service, {**kernel, "unroll": False}, trials=4)
+
+
 def test_a_float_matvec_gives_the_product(service):
     [result] = passing(
         service, matvec(2, 4, type="f32"), cases=[{"args": {"a": [*range(1, 9)], "x": [1, 2, 3, 4]}}]

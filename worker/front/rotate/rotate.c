@@ -35,28 +35,38 @@ static void add_parameters(struct generated *g) {
     generated_buffer(g, "out", spec->type, ACCESS_OUT, "%" PRIu64, rotate_output_count(spec));
 }
 
-static void report_cost(const struct generated *g, dag_ref rolled) {
+static bool has_diagonals(const struct rotate_spec *spec) {
+    return spec->plaintexts && spec->form != ROTATE_MATMUL;
+}
+
+static void report_split(const struct generated *g, struct split split, uint64_t rotations) {
+    const struct rotate_spec *spec = g->details;
+    struct split usual = split_square_root(spec);
+    if (usual.size != split.size || usual.first != split.first) {
+        struct dag *dag = dag_new(g->arena, (int64_t)spec->slots, true);
+        rotations = dag_analyse(dag, algorithm_build(dag, spec, usual)).rotations;
+    }
+    cJSON *json = cJSON_AddObjectToObject(g->info, "split");
+    cJSON_AddNumberToObject(json, "size", (double)split.size);
+    cJSON_AddNumberToObject(json, "first", (double)split.first);
+    cJSON_AddNumberToObject(json, "square_root_rotations", (double)rotations);
+}
+
+static void report_cost(const struct generated *g, dag_ref rolled, struct split split) {
     const struct rotate_plan *plan = g->state;
-    struct dag_cost cost = dag_analyse(plan->dag, plan->root);
+    struct dag_cost of_rolled = dag_analyse(plan->dag, rolled),
+                    cost = plan->root == rolled ? of_rolled : dag_analyse(plan->dag, plan->root);
     cJSON_AddNumberToObject(g->info, "slots", (double)plan->dag->slots);
     cJSON_AddNumberToObject(g->info, "rotations", (double)cost.rotations);
     cJSON_AddNumberToObject(g->info, "rotations_with_zero_shifts",
-                            (double)(cost.rotations + dag_analyse(plan->dag, rolled).zero_shifts));
+                            (double)(cost.rotations + of_rolled.zero_shifts));
     cJSON_AddNumberToObject(g->info, "multiplicative_depth", cost.depth);
     cJSON *keys = cJSON_AddArrayToObject(g->info, "rotation_keys");
     for (int64_t shift = 0; shift < plan->dag->slots; shift++)
         if (cost.keys[shift])
             cJSON_AddItemToArray(keys, cJSON_CreateNumber((double)shift));
-}
-
-static void report_split(const struct generated *g, struct split split) {
-    const struct rotate_spec *spec = g->details;
-    struct dag *dag = dag_new(g->arena, (int64_t)spec->slots, true);
-    dag_ref usual = algorithm_build(dag, spec, split_square_root(spec));
-    cJSON *json = cJSON_AddObjectToObject(g->info, "split");
-    cJSON_AddNumberToObject(json, "size", (double)split.size);
-    cJSON_AddNumberToObject(json, "first", (double)split.first);
-    cJSON_AddNumberToObject(json, "square_root_rotations", (double)dag_analyse(dag, usual).rotations);
+    if (has_diagonals(g->details))
+        report_split(g, split, of_rolled.rotations);
 }
 
 /* Straight-line code for thousands of products would take LLVM minutes, and be slower. */
@@ -81,10 +91,17 @@ static void choose_lanes(const struct generated *g, struct rotate_plan *plan, st
     bits = spec->modulus ? 2 * word : bits;
     bool loops_over_products =
         spec->plaintexts && plan->root->kind != DAG_ZERO && (!spec->unroll || keeps_products(spec));
+    /* Unrolled giant steps keep loops of two turns, or LLVM would gather all their prefetches in one place.
+     */
+    int64_t most_products =
+        spec->unroll && !spec->zero && split.size >= MOST_LANES ? split.size / 2 : 2 * split.size - 1;
     if (spec->form == ROTATE_REDUCE)
         plan->slot_lanes = lanes_up_to(MIN(spec->slots, VECTOR_BITS / bits));
     else if (spec->form == ROTATE_MATVEC && loops_over_products)
-        plan->product_lanes = lanes_up_to(MIN(2 * split.size - 1, VECTOR_BITS / bits));
+        plan->product_lanes = lanes_up_to(MIN(most_products, VECTOR_BITS / bits));
+    plan->whole_stretches = plan->product_lanes && !spec->zero && spec->rows == spec->padded_rows &&
+                            spec->cols == spec->padded_cols &&
+                            (split.size | split.first | spec->steps) % plan->product_lanes == 0;
     plan->streams =
         loops_over_products && plan->slot_lanes && spec->slots > FEW_VECTORS * (uint64_t)plan->slot_lanes;
 }
@@ -139,14 +156,11 @@ static bool prepare_grid(struct generated *g, struct rotate_plan *plan, struct p
 static bool plan_tuned(struct generated *g, struct problem *problem) {
     const struct rotate_spec *spec = g->details;
     struct rotate_plan *plan = g->state = ARENA_NEW(g->arena, struct rotate_plan, 1);
-    bool has_diagonals = spec->plaintexts && spec->form != ROTATE_MATMUL;
-    struct split split = has_diagonals ? split_cheapest(spec) : split_square_root(spec);
+    struct split split = has_diagonals(spec) ? split_cheapest(spec) : split_square_root(spec);
     plan->dag = dag_new(g->arena, (int64_t)spec->slots, true);
     dag_ref rolled = algorithm_build(plan->dag, spec, split);
     plan->root = spec->unroll ? dag_unroll(plan->dag, rolled, keeps_products(spec)) : rolled;
-    report_cost(g, rolled);
-    if (has_diagonals)
-        report_split(g, split);
+    report_cost(g, rolled, split);
     choose_lanes(g, plan, split);
     choose_stored(plan, g->arena);
     return !g->on_grid || prepare_grid(g, plan, problem);

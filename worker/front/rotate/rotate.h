@@ -16,6 +16,7 @@ struct rotate_plan {
     unsigned stored_count;
     /* At most one is set: a machine vector holds neighbouring slots, or consecutive products of one slot. */
     unsigned slot_lanes, product_lanes;
+    bool whole_stretches; /* every run of products fills its vectors */
     bool streams; /* each product goes through all slots before the next, as its plaintext lies in memory */
     struct grid_rule rule; /* on a grid */
 };

@@ -13,12 +13,16 @@ LLVMValueRef slots_apply(const struct generated *g, const struct operation *oper
 /* Consecutive products of one slot of a matvec, which take consecutive columns. */
 struct stretch {
     LLVMValueRef length;    /* how many are wanted; cut short where the columns end */
+    LLVMValueRef lead;      /* how many columns before its diagonals the slot starts */
     LLVMValueRef exists;    /* false if they are padding */
     LLVMValueRef places[2]; /* of the first factors, in the matrix and the vector */
 };
 
 /* An input's words from `slot` on. `step` picks a diagonal; it is NULL for other inputs. */
 LLVMValueRef slots_read(const struct generated *g, int position, LLVMValueRef step, LLVMValueRef slot);
+
+/* A stretch's `lead`, for the slot whose sum it belongs to. */
+LLVMValueRef stretch_lead(const struct generated *g, LLVMValueRef slot);
 
 /* Instead of reading a factor, notes where it lies. */
 void stretch_locate(const struct generated *g, struct stretch *stretch, int position, LLVMValueRef step,

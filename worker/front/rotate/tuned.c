@@ -18,6 +18,7 @@ struct writer {
     LLVMValueRef *rows;  /* by id: the row of a vector that has been stored */
     LLVMValueRef *lists; /* by id: the global of a lookup */
     LLVMValueRef indices[DAG_MOST_LOOPS], carried_row;
+    LLVMValueRef lead;       /* of the stretches of the sum that is being written */
     struct stretch *stretch; /* while it is set, inputs are located and not read */
 };
 
@@ -130,7 +131,8 @@ static LLVMValueRef add_terms(struct writer *w, dag_ref node, LLVMValueRef slot,
 /* One turn takes as many of a loop's products as a machine vector holds. */
 static LLVMValueRef add_stretch(struct writer *w, dag_ref sum, struct loop *loop, LLVMValueRef slot,
                                 LLVMValueRef total) {
-    struct stretch stretch = {.length = emit_binary(w->e, LLVMSub, index_of(w, sum->in[2]), loop->index)};
+    struct stretch stretch = {emit_binary(w->e, LLVMSub, index_of(w, sum->in[2]), loop->index),
+                              .lead = w->lead};
     w->stretch = &stretch;
     value_at(w, sum->in[0]->in[0], slot);
     value_at(w, sum->in[0]->in[1], slot);
@@ -186,6 +188,7 @@ static LLVMValueRef zeros(const struct writer *w, unsigned lanes) {
 
 static LLVMValueRef sum_at(struct writer *w, dag_ref node, LLVMValueRef slot) {
     unsigned lanes = w->plan->product_lanes;
+    w->lead = lanes ? stretch_lead(w->g, slot) : NULL;
     LLVMValueRef total = add_terms(w, node, slot, zeros(w, MAX(lanes, w->plan->slot_lanes)));
     if (!lanes)
         return total;
