@@ -76,9 +76,9 @@ static CURLcode perform(struct client *client, struct exchange *exchange, const 
     struct fetch call = {method,
                          url,
                          {credential, accept},
-                         exchange->body,
-                         exchange->most_bytes,
-                         client->stopping,
+                         .body = exchange->body,
+                         .most_bytes = exchange->most_bytes,
+                         .stopping = client->stopping,
                          .answer = exchange->answer};
     CURLcode code = fetch(client->curl, &call);
     exchange->status = call.status;
