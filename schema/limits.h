@@ -21,6 +21,7 @@
     X(isl_operations, 5 << 20, "isl's steps to analyse or schedule a nest")   \
     X(compile_seconds, 30, "parsing, optimising and emitting for one target") \
     X(compile_bytes, 2LL << 30, "memory to compile")                          \
+    X(reuse_bytes, 64 << 20, "compiled code that each worker keeps")          \
     X(job_seconds, 120, "one job, all its targets together")                  \
     X(buffer_bytes, 1 << 30, "all buffers of one input")                      \
     X(queued_jobs, 10000, "jobs waiting for a worker")

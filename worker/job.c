@@ -8,26 +8,30 @@
 #include "worker/check/reach.h"
 #include "worker/check/report.h"
 #include "worker/ir.h"
-#include "worker/stocked.h"
+#include "worker/reduce/candidate.h"
+#include "worker/reduce/restate.h"
+#include "worker/reuse.h"
 
 struct compilation {
     struct check check;
     const struct target *target;
     struct subject subject;
-    LLVMValueRef optimized;
-    bool is_stocked; /* it was compiled before this job */
-    struct stocked stocked;
+    struct compiled code;
+    bool is_reused; /* an earlier job compiled it */
     /* Why the machine code cannot be run, which is the verdict if the IR stages find no fault. */
     struct problem no_machine_code;
     cJSON *unchecked;
 };
 
-static bool send_module(const struct job *job, const char *name, LLVMValueRef function,
+static struct object module_text(const struct job *job, LLVMValueRef function) {
+    char *text = arena_adopt(job->arena, LLVMPrintModuleToString(LLVMGetGlobalParent(function)),
+                             (GDestroyNotify)LLVMDisposeMessage);
+    return (struct object){.bytes = text, .length = strlen(text)};
+}
+
+static bool send_object(const struct job *job, const char *name, struct object object,
                         struct problem *problem) {
-    char *text = LLVMPrintModuleToString(LLVMGetGlobalParent(function));
-    bool sent = job_send_artifact(job, name, text, strlen(text), problem);
-    LLVMDisposeMessage(text);
-    return sent;
+    return job_send_artifact(job, name, object.bytes, object.length, problem);
 }
 
 static bool gives_poison(const cJSON *value) {
@@ -48,7 +52,7 @@ static struct oracle *open_oracle(const struct compilation *c, LLVMValueRef func
                                      role,
                                      job->request->poison_inputs,
                                      launch_wave_size(c->target),
-                                     function == c->optimized};
+                                     function == c->code.optimized};
     for (int i = 0; i < job->request->case_count; i++)
         subject.poison_inputs |= gives_poison(job->request->cases[i].args);
     struct oracle *oracle = oracle_new(&subject, problem);
@@ -84,7 +88,7 @@ static void add_hash(cJSON *info, const char *name, const void *bytes, size_t le
 static void add_hashes(const struct compilation *c, struct object object) {
     const struct signature *signature = &c->check.stages.interface->signature;
     cJSON *info = json_member(c->check.result, "info");
-    char *type = LLVMPrintTypeToString(LLVMGlobalGetValueType(c->optimized));
+    char *type = LLVMPrintTypeToString(LLVMGlobalGetValueType(c->subject.kernel));
     g_autoptr(GString) text = g_string_new(type);
     LLVMDisposeMessage(type);
     g_string_append_printf(text, " %u %u %s", signature->inputs.words, signature->returns.words,
@@ -97,45 +101,73 @@ static void add_hashes(const struct compilation *c, struct object object) {
     add_hash(info, "interface_hash", text->str, text->len);
 }
 
+/* True also if there is no machine code, since the IR stages can still be checked. */
 static bool build_machine_code(struct compilation *c, struct problem *problem) {
     const struct signature *signature = &c->check.stages.interface->signature;
     const struct job *job = c->check.job;
-    struct object assembly = c->stocked.assembly, object = c->stocked.object;
-    if (!c->is_stocked &&
-        (!target_emit_assembly(c->target, c->optimized, &assembly, &c->no_machine_code) ||
-         !target_emit_object(c->target, c->optimized, signature, &object, &c->no_machine_code)))
+    struct compiled *code = &c->code;
+    if (job->purpose == PURPOSE_TRY_PASSES)
+        return !problem_set(&c->no_machine_code, VERDICT_INCONCLUSIVE, "no machine code was asked for");
+    if (job->candidate)
+        candidate_send_modules(c->target, code->optimized, signature);
+    if (job->purpose != PURPOSE_TRY_OBJECT) {
+        if (!c->is_reused &&
+            !target_emit_assembly(c->target, code->optimized, &code->assembly, &c->no_machine_code))
+            return true;
+        if (!send_object(job, "kernel.s", code->assembly, problem))
+            return false;
+    }
+    if (!c->is_reused &&
+        !target_emit_object(c->target, code->optimized, signature, &code->object, &c->no_machine_code))
         return true;
-    if (!job_send_artifact(job, "kernel.s", assembly.bytes, assembly.length, problem) ||
-        !job_send_artifact(job, "kernel.o", object.bytes, object.length, problem))
+    if (!send_object(job, "kernel.o", code->object, problem))
         return false;
-    add_hashes(c, object);
+    job_end_compiling(job, !c->is_reused);
+    add_hashes(c, code->object);
     if (c->target->family->add_resources)
-        c->target->family->add_resources(c->target, object, json_member(c->check.result, "info"));
-    c->check.stages.executable = executable_load(c->target, object, signature, &c->no_machine_code);
+        c->target->family->add_resources(c->target, code->object, json_member(c->check.result, "info"));
+    c->check.stages.executable = executable_load(c->target, code->object, signature, &c->no_machine_code);
     return true;
 }
 
-static LLVMValueRef optimize_kernel(struct compilation *c, struct problem *problem) {
-    c->is_stocked =
-        stocked_take(c->target, c->subject.kernel, &c->check.stages.interface->signature, &c->stocked);
-    if (!c->is_stocked) {
+static bool optimize_kernel(struct compilation *c, struct object lowered, struct problem *problem) {
+    const struct job *job = c->check.job;
+    c->is_reused =
+        reuse_take(c->target, c->subject.kernel, lowered, &c->check.stages.interface->signature, &c->code);
+    if (c->is_reused) {
+        cJSON_AddTrueToObject(c->subject.info, "precompiled");
+    } else {
         check_rehearse_passes(&c->check, c->subject.kernel);
-        return target_optimize_copy(c->target, c->subject.kernel, c->check.job->request->passes, problem);
+        if (!(c->code.optimized =
+                  target_optimize_copy(c->target, c->subject.kernel, job->request->passes, problem)))
+            return false;
+        c->code.optimized_text = module_text(job, c->code.optimized);
     }
-    cJSON_AddTrueToObject(c->subject.info, "precompiled");
-    return c->stocked.optimized;
+    return send_object(job, "optimized.ll", c->code.optimized_text, problem);
+}
+
+static struct interface *build_subject(struct compilation *c, struct problem *problem) {
+    const struct job *job = c->check.job;
+    if (!(c->check.stages.target = c->target = target_open(job, problem)))
+        return NULL;
+    cJSON_AddStringToObject(c->check.result, "executor", c->target->executor);
+    c->subject.info = json_member(c->check.result, "info");
+    if (!front_build(c->target, &c->subject, problem))
+        return NULL;
+    if (job->candidate) {
+        candidate_fit(job->arena, job->candidate, c->subject.kernel);
+        candidate_send_facts(c->target, c->subject.kernel);
+    }
+    return interface_build(c->target, &c->subject, problem);
 }
 
 static bool build_stages(struct compilation *c, struct problem *problem) {
     const struct job *job = c->check.job;
     struct stages *stages = &c->check.stages;
-    if (!(stages->target = c->target = target_open(job, problem)))
+    if (!(stages->interface = build_subject(c, problem)))
         return false;
-    cJSON_AddStringToObject(c->check.result, "executor", c->target->executor);
-    c->subject.info = json_member(c->check.result, "info");
-    if (!front_build(c->target, &c->subject, problem) ||
-        !(stages->interface = interface_build(c->target, &c->subject, problem)) ||
-        !send_module(job, "lowered.ll", c->subject.kernel, problem) ||
+    struct object lowered = module_text(job, c->subject.kernel);
+    if (!send_object(job, "lowered.ll", lowered, problem) ||
         !(stages->reference = open_oracle(c, c->subject.reference, ROLE_REFERENCE, problem)))
         return false;
     stages->separate_reference = c->subject.separate_reference;
@@ -144,10 +176,8 @@ static bool build_stages(struct compilation *c, struct problem *problem) {
     if (c->subject.kernel != c->subject.submitted &&
         !add_stage(c, STAGE_LOWERING, c->subject.kernel, problem))
         return false;
-    if (!(c->optimized = optimize_kernel(c, problem)) ||
-        !send_module(job, "optimized.ll", c->optimized, problem))
-        return false;
-    return (!*job->request->passes || add_stage(c, STAGE_OPTIMIZER, c->optimized, problem)) &&
+    return optimize_kernel(c, lowered, problem) &&
+           (!*job->request->passes || add_stage(c, STAGE_OPTIMIZER, c->code.optimized, problem)) &&
            build_machine_code(c, problem);
 }
 
@@ -157,7 +187,7 @@ static struct generator *make_generator(const struct compilation *c) {
     reach_add(reach, c->subject.reference);
     reach_add(reach, c->subject.kernel);
     /* The optimiser often solves for the input that a comparison wants. */
-    reach_add(reach, c->optimized);
+    reach_add(reach, c->code.optimized);
     return generator_new(c->check.stages.interface, drawing_new(job->arena, job->seed, reach->numbers),
                          job->request->poison_inputs);
 }
@@ -260,6 +290,16 @@ static void run_checks(struct compilation *c) {
         check_proof(check);
 }
 
+static void restate(struct compilation *c) {
+    struct problem problem;
+    struct interface *interface = build_subject(c, &problem);
+    cJSON *request = interface ? restate_request(c->target, interface, &problem) : NULL;
+    if (request)
+        cJSON_AddItemToObject(c->check.result, "request", request);
+    report_verdict(c->check.result, request ? VERDICT_PASS : problem.verdict,
+                   request ? NULL : problem.message);
+}
+
 cJSON *job_run(const struct job *job) {
     g_autoptr(GHashTable) distinct = g_hash_table_new(NULL, NULL);
     struct compilation c = {
@@ -269,7 +309,12 @@ cJSON *job_run(const struct job *job) {
     int64_t since = g_get_monotonic_time();
     cJSON_AddStringToObject(c.check.result, "target", job->target);
     cJSON_AddObjectToObject(c.check.result, "info");
+    if (job->purpose == PURPOSE_RESTATE) {
+        restate(&c);
+        return c.check.result;
+    }
     bool built = build_stages(&c, &problem);
+    job_end_compiling(job, false);
     stages_spend(&c.check.stages, SPENT_COMPILE, &since);
     if (built)
         run_checks(&c);

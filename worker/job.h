@@ -12,6 +12,15 @@ enum phase {
     PHASE_CHECK, /* a crash is Assay's own */
 };
 
+/* What a job process is for. All but the first serve a reduction: see worker/reduce/. */
+enum purpose {
+    PURPOSE_VERDICT,
+    PURPOSE_RESTATE,    /* nothing is compiled: the result has a `request` for the lowered IR */
+    PURPOSE_TRY_PASSES, /* a candidate, without machine code */
+    PURPOSE_TRY_OBJECT, /* a candidate, without assembly */
+    PURPOSE_TRY_ALL,
+};
+
 struct job {
     struct arena *arena; /* lives as long as the process */
     const struct request *request;
@@ -19,6 +28,9 @@ struct job {
     const char *target;
     uint64_t seed;
     struct job_link *link; /* to the supervisor and the runner */
+    enum purpose purpose;
+    struct request *candidate; /* `request` itself if it is one, for fitting to its kernel; else NULL */
+    bool has_earlier_code;
 };
 
 /* Checks the kernel, and returns its entry of `results`. */
@@ -48,9 +60,12 @@ struct baseline {
 /* Waits until no other job on this machine is timing a kernel. This job then has its turn until it ends. */
 struct baseline job_await_timing(const struct job *job);
 
-/* An artifact of the stocked kernel for this request, with a NUL after it; see worker/process/stock.h. It is
- * empty if there is none. */
-const char *job_take_stocked(const struct job *job, const char *name, size_t *length);
+/* An artifact of the earlier code, with a NUL after it; see worker/process/cache.h. It is empty if there is
+ * none. */
+const char *job_take_earlier(const struct job *job, const char *name, size_t *length);
+
+/* Due before any input is run. With new code, the artifacts so far may serve later jobs. */
+void job_end_compiling(const struct job *job, bool has_new_code);
 
 /* Stores an artifact with the job. False if it is over the artifact_bytes limit. */
 bool job_send_artifact(const struct job *job, const char *name, const void *bytes, size_t length,

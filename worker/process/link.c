@@ -43,12 +43,16 @@ char *job_take_log(const struct job *job) {
     return ask(job, LINK_LOG, &frame) ? frame.payload : g_strdup("");
 }
 
-const char *job_take_stocked(const struct job *job, const char *name, size_t *length) {
+const char *job_take_earlier(const struct job *job, const char *name, size_t *length) {
     struct frame frame;
-    bool answered = tell(job, LINK_STOCKED, name, strlen(name), NULL, 0) &&
+    bool answered = tell(job, LINK_EARLIER, name, strlen(name), NULL, 0) &&
                     frame_read(job->link->supervisor, UINT32_MAX, &frame);
     *length = answered ? frame.length : 0;
     return answered ? arena_adopt(job->arena, frame.payload, g_free) : "";
+}
+
+void job_end_compiling(const struct job *job, bool has_new_code) {
+    tell(job, LINK_COMPILED, &has_new_code, sizeof has_new_code, NULL, 0);
 }
 
 struct baseline job_await_timing(const struct job *job) {

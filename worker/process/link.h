@@ -20,7 +20,8 @@ enum link_frame {
     LINK_ARTIFACT,    /* name, NUL, bytes */
     LINK_KEPT,        /* JSON, or nothing to take it back */
     LINK_LOG,         /* empty; the supervisor answers with another, holding the log */
-    LINK_STOCKED,     /* a name; the supervisor answers with another, holding that artifact */
+    LINK_EARLIER,     /* a name; the supervisor answers with another, holding that artifact */
+    LINK_COMPILED,    /* bool: the artifacts so far are new code, which other jobs may use */
     LINK_DEADLINE,    /* int64_t microseconds */
     LINK_RESULT,      /* JSON */
     LINK_TIMING, /* empty; the supervisor answers with another, holding a FRAME_BASELINE's payload or nothing
@@ -30,6 +31,8 @@ enum link_frame {
 struct link_order {
     struct job_order job;
     int target; /* an index into the request's targets */
+    enum purpose purpose;
+    bool has_earlier_code;
 };
 
 bool link_send_result(const struct job *job, const cJSON *result);

@@ -63,13 +63,19 @@ bool serve_job(struct job_link *link) {
     if (!frame_read(link->supervisor, UINT32_MAX, &frame) || frame.length < sizeof order)
         return false;
     memcpy(&order, frame.payload, sizeof order);
-    struct job job = {
-        .arena = arena_new(), .limits = &order.job.limits, .seed = order.job.seed, .link = link};
+    struct job job = {.arena = arena_new(),
+                      .limits = &order.job.limits,
+                      .seed = order.job.seed,
+                      .link = link,
+                      .purpose = order.purpose,
+                      .has_earlier_code = order.has_earlier_code};
     struct refusal refusal;
-    job.request = request_read(job.arena, frame.payload + sizeof order, frame.length - sizeof order,
-                               job.limits, &refusal);
-    if (!job.request)
+    struct request *request = request_read(job.arena, frame.payload + sizeof order,
+                                           frame.length - sizeof order, job.limits, &refusal);
+    if (!request)
         return false;
+    job.request = request;
+    job.candidate = order.purpose >= PURPOSE_TRY_PASSES ? request : NULL;
     job.target = job.request->targets[order.target];
     /* It waits to be killed: taking down its memory now would hold up the answer. */
     return link_send_result(&job, job_run(&job)) &&

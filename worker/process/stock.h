@@ -1,15 +1,8 @@
-/* Kernels that are Assay's own and serve many requests: the interpreters of dynamic decode plans. The
- * supervisor has each compiled once, by a job whose request it writes itself, and keeps the artifacts. Jobs
- * get copies, and nothing that they send goes into the stock. */
+/* Kernels that are Assay's own and serve many requests: the interpreters of dynamic decode plans. Each is
+ * compiled for the cache from a request that the supervisor writes itself. */
 #pragma once
 
 #include "schema/request.h"
 
-/* Whether a stocked kernel could be the request's. */
-bool stock_serves(const struct request *request);
-
-/* The request, for g_free, that compiles that kernel for the target. */
-char *stock_order(const struct request *request, const char *target);
-
-/* That order's artifacts, as GBytes by name. The table is empty until the caller fills it. */
-GHashTable *stock_shelf(const char *order);
+/* The request, for cJSON_Delete, that compiles the same code as this one; NULL if there is none. */
+cJSON *stock_order(const struct request *request, const char *target);
