@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 WORD = 2**32 - 1
+ODD = 0x6B  # a product next to the kernel keeps the back end from merging it with the rubble
 TYPE = r"<\d+ x \w+>|\w+"
 FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64}
 MIXERS: dict[str, Callable[[int, int], int]] = {
@@ -56,8 +57,8 @@ class Rubble:
         whole = f"i{lanes * bits}"
         value = self.cast(value, kind, whole)
         for name in operations:
-            self.grow(2)
-            value = self.write(f"{name} {whole} {value}, {self.last_as(lanes * bits)}")
+            self.grow(0 if name == "mul" else 2)
+            value = self.write(f"{name} {whole} {value}, {ODD if name == 'mul' else self.last_as(lanes * bits)}")
         return self.cast(value, whole, kind)
 
     def take(self) -> str:
@@ -67,8 +68,9 @@ class Rubble:
 
 def disguised(value: Any, kind: str, mask: int) -> Any:
     lanes, bits = lanes_and_bits(kind)
-    own = [int(lane, 16) for lane in (value if isinstance(value, list) else [value])]
-    masked = [hex(own[i] ^ mask >> i * bits & 2**bits - 1) for i in range(lanes)]
+    own = sum(int(lane, 16) << i * bits for i, lane in enumerate(value if isinstance(value, list) else [value]))
+    raw = own * pow(ODD, -1, 2 ** (lanes * bits)) ^ mask
+    masked = [hex(raw >> i * bits & 2**bits - 1) for i in range(lanes)]
     return masked if isinstance(value, list) else masked[0]
 
 
@@ -81,13 +83,13 @@ def bury(source: str, arguments: dict[str, Any], count: int, seed: int = 1) -> t
     rubble.grow(count // 3)
     for kind, name in re.findall(rf"({TYPE})(?: noalias)? %(\w+)", header[1]):
         if kind != "ptr":
-            body = re.sub(rf"%{name}(?![\w.])", rubble.scramble(f"%{name}", kind, ["xor"]), body)
+            body = re.sub(rf"%{name}(?![\w.])", rubble.scramble(f"%{name}", kind, ["xor", "mul"]), body)
             arguments[name] = disguised(arguments[name], kind, rubble.chain[-1][1])
     rubble.grow(count // 3)
     result = re.search(rf"  ret ({TYPE}) (%\w+)", body) or re.search(rf"  store ({TYPE}) (%\w+)", body)
     assert result
     start = source[: header.end()].replace(header[1], header[1] + ", i32 %key0, i32 %key1") + rubble.take()
     mixers = rubble.random.choices(list(MIXERS), k=max(count - rubble.count, 0) // 3 + 1)
-    value = rubble.scramble(result[2], result[1], mixers)
+    value = rubble.scramble(result[2], result[1], ["mul", *mixers])
     end = rubble.take() + result[0].replace(result[2], value) + body[result.end() :]
     return start + body[: result.start()] + end, {**arguments, **{k: hex(v) for k, v in rubble.keys.items()}}
