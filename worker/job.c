@@ -106,11 +106,11 @@ static bool build_machine_code(struct compilation *c, struct problem *problem) {
     const struct signature *signature = &c->check.stages.interface->signature;
     const struct job *job = c->check.job;
     struct compiled *code = &c->code;
-    if (job->purpose == PURPOSE_TRY_PASSES)
+    if (job_terms(job).purpose == PURPOSE_TRY_PASSES)
         return !problem_set(&c->no_machine_code, VERDICT_INCONCLUSIVE, "no machine code was asked for");
-    if (job->candidate)
+    if (job_terms(job).candidate)
         candidate_send_modules(c->target, code->optimized, signature);
-    if (job->purpose != PURPOSE_TRY_OBJECT) {
+    if (job_terms(job).purpose != PURPOSE_TRY_OBJECT) {
         if (!c->is_reused &&
             !target_emit_assembly(c->target, code->optimized, &code->assembly, &c->no_machine_code))
             return true;
@@ -154,8 +154,8 @@ static struct interface *build_subject(struct compilation *c, struct problem *pr
     c->subject.info = json_member(c->check.result, "info");
     if (!front_build(c->target, &c->subject, problem))
         return NULL;
-    if (job->candidate) {
-        candidate_fit(job->arena, job->candidate, c->subject.kernel);
+    if (job_terms(job).candidate) {
+        candidate_fit(job->arena, job_terms(job).candidate, c->subject.kernel);
         candidate_send_facts(c->target, c->subject.kernel);
     }
     return interface_build(c->target, &c->subject, problem);
@@ -309,7 +309,7 @@ cJSON *job_run(const struct job *job) {
     int64_t since = g_get_monotonic_time();
     cJSON_AddStringToObject(c.check.result, "target", job->target);
     cJSON_AddObjectToObject(c.check.result, "info");
-    if (job->purpose == PURPOSE_RESTATE) {
+    if (job_terms(job).purpose == PURPOSE_RESTATE) {
         restate(&c);
         return c.check.result;
     }

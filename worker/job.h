@@ -21,6 +21,13 @@ enum purpose {
     PURPOSE_TRY_ALL,
 };
 
+/* What the supervisor wants of this process. */
+struct job_terms {
+    enum purpose purpose;
+    struct request *candidate; /* the job's request if it is one, for fitting to its kernel; else NULL */
+    bool has_earlier_code;
+};
+
 struct job {
     struct arena *arena; /* lives as long as the process */
     const struct request *request;
@@ -28,13 +35,12 @@ struct job {
     const char *target;
     uint64_t seed;
     struct job_link *link; /* to the supervisor and the runner */
-    enum purpose purpose;
-    struct request *candidate; /* `request` itself if it is one, for fitting to its kernel; else NULL */
-    bool has_earlier_code;
 };
 
 /* Checks the kernel, and returns its entry of `results`. */
 cJSON *job_run(const struct job *job);
+
+struct job_terms job_terms(const struct job *job);
 
 void job_enter_phase(const struct job *job, enum phase phase);
 

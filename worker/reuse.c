@@ -12,7 +12,7 @@ static struct object earlier(const struct job *job, const char *name) {
 bool reuse_take(const struct target *target, LLVMValueRef kernel, struct object text,
                 const struct signature *signature, struct compiled *compiled) {
     const struct job *job = target->job;
-    if (!job->has_earlier_code || !g_str_equal(text.bytes, earlier(job, "lowered.ll").bytes))
+    if (!job_terms(job).has_earlier_code || !g_str_equal(text.bytes, earlier(job, "lowered.ll").bytes))
         return false;
     struct compiled found = {NULL, earlier(job, "optimized.ll"), earlier(job, "kernel.s"),
                              earlier(job, "kernel.o")};

@@ -58,7 +58,9 @@ class Rubble:
         value = self.cast(value, kind, whole)
         for name in operations:
             self.grow(0 if name == "mul" else 2)
-            value = self.write(f"{name} {whole} {value}, {ODD if name == 'mul' else self.last_as(lanes * bits)}")
+            value = self.write(
+                f"{name} {whole} {value}, {ODD if name == 'mul' else self.last_as(lanes * bits)}"
+            )
         return self.cast(value, whole, kind)
 
     def take(self) -> str:
@@ -68,7 +70,9 @@ class Rubble:
 
 def disguised(value: Any, kind: str, mask: int) -> Any:
     lanes, bits = lanes_and_bits(kind)
-    own = sum(int(lane, 16) << i * bits for i, lane in enumerate(value if isinstance(value, list) else [value]))
+    own = sum(
+        int(lane, 16) << i * bits for i, lane in enumerate(value if isinstance(value, list) else [value])
+    )
     raw = own * pow(ODD, -1, 2 ** (lanes * bits)) ^ mask
     masked = [hex(raw >> i * bits & 2**bits - 1) for i in range(lanes)]
     return masked if isinstance(value, list) else masked[0]

@@ -16,6 +16,10 @@ static bool tell_json(const struct job *job, enum link_frame type, const cJSON *
     return told;
 }
 
+struct job_terms job_terms(const struct job *job) {
+    return job->link ? job->link->terms : (struct job_terms){0};
+}
+
 void job_enter_phase(const struct job *job, enum phase phase) {
     if (!job->link || job->link->phase == phase)
         return;

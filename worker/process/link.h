@@ -11,6 +11,7 @@ struct job_link {
     struct runner *runner; /* made by the first load of CPU code */
     int launcher;
     struct device_link *device; /* made by the first load on a real GPU */
+    struct job_terms terms;
 };
 
 /* The supervisor sends one LINK_ORDER; the job sends the others, and LINK_RESULT last. */
@@ -38,7 +39,5 @@ struct link_order {
 bool link_send_result(const struct job *job, const cJSON *result);
 
 /* A job starts in PHASE_CHECK. */
-#define LINK_NEW(supervisor_fd, socket_fd, memory_fd)                    \
-    (struct job_link) {                                                  \
-        supervisor_fd, socket_fd, memory_fd, PHASE_CHECK, NULL, -1, NULL \
-    }
+#define LINK_NEW(supervisor_fd, socket_fd, memory_fd) \
+    (struct job_link){supervisor_fd, socket_fd, memory_fd, PHASE_CHECK, .launcher = -1}

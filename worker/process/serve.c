@@ -63,19 +63,16 @@ bool serve_job(struct job_link *link) {
     if (!frame_read(link->supervisor, UINT32_MAX, &frame) || frame.length < sizeof order)
         return false;
     memcpy(&order, frame.payload, sizeof order);
-    struct job job = {.arena = arena_new(),
-                      .limits = &order.job.limits,
-                      .seed = order.job.seed,
-                      .link = link,
-                      .purpose = order.purpose,
-                      .has_earlier_code = order.has_earlier_code};
+    struct job job = {
+        .arena = arena_new(), .limits = &order.job.limits, .seed = order.job.seed, .link = link};
     struct refusal refusal;
     struct request *request = request_read(job.arena, frame.payload + sizeof order,
                                            frame.length - sizeof order, job.limits, &refusal);
     if (!request)
         return false;
     job.request = request;
-    job.candidate = order.purpose >= PURPOSE_TRY_PASSES ? request : NULL;
+    link->terms = (struct job_terms){order.purpose, order.purpose >= PURPOSE_TRY_PASSES ? request : NULL,
+                                     order.has_earlier_code};
     job.target = job.request->targets[order.target];
     /* It waits to be killed: taking down its memory now would hold up the answer. */
     return link_send_result(&job, job_run(&job)) &&

@@ -16,7 +16,8 @@
 
 enum { TALK_FD = 3, LIFELINE_FD = 4, STARTING_BYTES = 256 << 20 };
 
-/* The shell's $0 is the candidate's path. Only a subshell redirects without fcntl, which the filter denies. */
+/* The shell's $0 is the candidate's path. Only a subshell redirects without fcntl, which the filter denies.
+ */
 static const char test[] = "--test-arg=(echo \"$0\"; read -r status; exit \"${status:-1}\") <&3 >&3";
 
 /* Those that take most away come first. Left out are the ones that only add poison or rename. */
