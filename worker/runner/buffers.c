@@ -11,10 +11,6 @@ enum { SLACK_BYTES = 2 * PAGE_BYTES };
 /* Enough for the widest gap that alignment leaves. Neighbours differ, so that a fill shows. */
 static uint8_t canary[PAGE_BYTES];
 
-static size_t least(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
 bool buffers_reserve(struct code *code, const uint32_t *sizes, uint32_t count) {
     if (!canary[0])
         for (size_t i = 0; i < sizeof canary; i++)

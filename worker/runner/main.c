@@ -14,13 +14,17 @@
 
 static struct code *loaded;
 
+/* The address space that this process was given, as by `ulimit -v`, and its part for the shared memory. */
+static struct rlimit space;
+static uint64_t window_bytes;
+
 static bool send_reply(const struct runner_reply *reply) {
     return TEMP_FAILURE_RETRY(send(RUNNER_SOCKET_FD, reply, sizeof *reply, MSG_NOSIGNAL)) == sizeof *reply;
 }
 
 static bool apply_limits(const struct load_order *order) {
     static bool applied;
-    rlim_t most = RUNNER_WINDOW_BYTES + order->memory_bytes;
+    rlim_t most = least(window_bytes + order->memory_bytes, space.rlim_cur);
     applied = applied || (setrlimit(RLIMIT_AS, &(struct rlimit){most, most}) == 0 &&
                           guard_make_stack(order->stack_bytes));
     return applied;
@@ -53,7 +57,9 @@ static void serve(uint8_t *shared) {
     struct runner_order order;
     while (TEMP_FAILURE_RETRY(recv(RUNNER_SOCKET_FD, &order, sizeof order, 0)) == sizeof order) {
         struct runner_reply reply = {.serial = order.serial};
-        if (order.type == ORDER_LOAD)
+        if (order.shared_bytes > window_bytes)
+            refuse_for_memory(&reply);
+        else if (order.type == ORDER_LOAD)
             load(shared, &order.load, &reply);
         else
             run(shared, &order.run, &reply);
@@ -79,8 +85,9 @@ static int serve_in_child(uint8_t *shared, const struct filter *filter) {
 
 int main(void) {
     static struct filter filter;
-    uint8_t *shared =
-        mmap(NULL, RUNNER_WINDOW_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, RUNNER_MEMORY_FD, 0);
+    getrlimit(RLIMIT_AS, &space);
+    window_bytes = least(RUNNER_WINDOW_BYTES, space.rlim_cur / 3);
+    uint8_t *shared = mmap(NULL, window_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, RUNNER_MEMORY_FD, 0);
     if (shared == MAP_FAILED || pread(RUNNER_FILTER_FD, &filter, sizeof filter, 0) != sizeof filter) {
         fputs("assay-runner is started by assay-worker, and is of no use alone\n", stderr);
         return EXIT_FAILURE;

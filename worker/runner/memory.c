@@ -23,5 +23,5 @@ bool refuse(struct runner_reply *reply, enum refusal_kind kind, const char *form
 bool refuse_for_memory(struct runner_reply *reply) {
     return refuse(reply, REFUSED_ERROR,
                   "the runner is out of the memory that the limits buffer_bytes, global_bytes and "
-                  "stack_bytes allow");
+                  "stack_bytes, and any `ulimit -v`, allow");
 }

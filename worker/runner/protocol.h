@@ -51,6 +51,7 @@ struct run_order {
 struct runner_order {
     enum { ORDER_LOAD, ORDER_RUN } type;
     uint32_t serial;
+    uint64_t shared_bytes; /* how much of the shared memory is in use */
     union {
         struct load_order load;
         struct run_order run;

@@ -12,6 +12,10 @@ static inline uint64_t round_up(uint64_t value, uint64_t power_of_two) {
     return (value + power_of_two - 1) & ~(power_of_two - 1);
 }
 
+static inline size_t least(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
 struct span {
     uint8_t *start;
     size_t size;

@@ -85,6 +85,7 @@ static bool runner_gone(struct problem *problem) {
 
 static bool send_order(struct runner *runner, struct runner_order *order, struct problem *problem) {
     order->serial = ++runner->serial;
+    order->shared_bytes = runner->shared_bytes;
     runner->busy =
         TEMP_FAILURE_RETRY(send(runner->socket, order, sizeof *order, MSG_NOSIGNAL)) == sizeof *order;
     return runner->busy || runner_gone(problem);

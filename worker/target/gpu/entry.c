@@ -6,6 +6,9 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <math.h>
 
+/* Several times what scalar registers hold. LLVM's time to spill more grows with the square. */
+enum { MOST_UNIFORM_BYTES = 2048 };
+
 struct wrapping {
     const struct gpu_dialect *dialect;
     const struct signature *signature;
@@ -140,7 +143,7 @@ static bool wrap(const struct target *target, LLVMValueRef function, const struc
                          function, builder};
     plan->kernel = GPU_ENTRY;
     add_kernel(&w, GPU_ENTRY, false);
-    if ((plan->has_uniform_entry = w.dialect->uniform_space))
+    if ((plan->has_uniform_entry = w.dialect->uniform_space && w.records.input.bytes <= MOST_UNIFORM_BYTES))
         gpu_inline_call(add_kernel(&w, GPU_UNIFORM_ENTRY, true), module);
     return true;
 }
