@@ -1,5 +1,7 @@
 #include "common/arena.h"
 
+#include "common/extent.h"
+
 #include <string.h>
 
 /* With 0, each allocation stands alone, where AddressSanitizer sees its ends. */
@@ -47,7 +49,7 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size) {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes >= ARENA_CHUNK_BYTES / 4)
         return arena_adopt(arena, count && size ? g_malloc0_n(count, size) : g_malloc0(1), g_free);
-    bytes = (MAX(bytes, 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    bytes = rounded_up(MAX(bytes, 1), ALIGNMENT);
     if (bytes > arena->left) {
         arena->next = arena_adopt(arena, g_malloc0(ARENA_CHUNK_BYTES), g_free);
         arena->left = ARENA_CHUNK_BYTES;

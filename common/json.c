@@ -19,16 +19,34 @@ static cJSON *fail(struct parser *parser, const char *message) {
     return NULL;
 }
 
+static bool is_next(const struct parser *parser, const char *word) {
+    size_t length = strlen(word);
+    return (size_t)(parser->end - parser->at) >= length && memcmp(parser->at, word, length) == 0;
+}
+
+/* Names the habit of another language, if that is what comes next. */
+static cJSON *fail_unexpected(struct parser *parser, const char *otherwise) {
+    static const char not_finite[] = "JSON has no NaN or Infinity; a float's bits are written as \"0x...\"";
+    static const struct {
+        const char *start, *message;
+    } habits[] = {
+        {"/", "JSON has no comments"}, {"#", "JSON has no comments"}, {"'", "a string needs double quotes"},
+        {"NaN", not_finite},           {"Infinity", not_finite},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(habits); i++)
+        if (is_next(parser, habits[i].start))
+            return fail(parser, habits[i].message);
+    return fail(parser, otherwise);
+}
+
 static char peek(const struct parser *parser) {
     return parser->at < parser->end ? *parser->at : '\0';
 }
 
 static bool take(struct parser *parser, const char *word) {
-    size_t length = strlen(word);
-    if ((size_t)(parser->end - parser->at) < length || memcmp(parser->at, word, length) != 0)
-        return false;
-    parser->at += length;
-    return true;
+    bool found = is_next(parser, word);
+    parser->at += found ? strlen(word) : 0;
+    return found;
 }
 
 /* Skips up to `most` characters of the set, and says how many. */
@@ -59,7 +77,7 @@ static cJSON *parse_number(struct parser *parser) {
         sound = skip_digits(parser);
     }
     if (!sound)
-        return fail(parser, "malformed number");
+        return fail_unexpected(parser, "malformed number");
     char *literal = g_strndup(start, parser->at - start);
     cJSON *number = cJSON_CreateNumber(g_ascii_strtod(literal, NULL));
     number->valuestring = literal;
@@ -109,9 +127,9 @@ static const char *find_duplicate(GArray *keys) {
 
 /* member = string ":" value */
 static cJSON *parse_member(struct parser *parser, GArray *keys, int depth) {
-    skip_space(parser);
     const char *start = parser->at;
-    g_autoptr(cJSON) key = peek(parser) == '"' ? parse_string(parser) : fail(parser, "expected a quoted key");
+    g_autoptr(cJSON) key =
+        peek(parser) == '"' ? parse_string(parser) : fail_unexpected(parser, "expected a quoted key");
     if (!key)
         return NULL;
     skip_space(parser);
@@ -134,6 +152,9 @@ static cJSON *parse_container(struct parser *parser, int depth) {
         return g_steal_pointer(&container);
     g_autoptr(GArray) keys = is_object ? g_array_new(FALSE, FALSE, sizeof(struct key)) : NULL;
     do {
+        skip_space(parser);
+        if (is_next(parser, closer))
+            return fail(parser, "no comma may follow the last element");
         cJSON *item = is_object ? parse_member(parser, keys, depth) : parse_value(parser, depth);
         if (!item)
             return NULL;
@@ -141,7 +162,7 @@ static cJSON *parse_container(struct parser *parser, int depth) {
         skip_space(parser);
     } while (take(parser, ","));
     if (!take(parser, closer))
-        return fail(parser, is_object ? "expected ',' or '}'" : "expected ',' or ']'");
+        return fail_unexpected(parser, is_object ? "expected ',' or '}'" : "expected ',' or ']'");
     const char *duplicate = is_object ? find_duplicate(keys) : NULL;
     if (!duplicate)
         return g_steal_pointer(&container);
@@ -166,7 +187,7 @@ static cJSON *parse_value(struct parser *parser, int depth) {
         return cJSON_CreateTrue();
     if (take(parser, "false"))
         return cJSON_CreateFalse();
-    return take(parser, "null") ? cJSON_CreateNull() : fail(parser, "expected a value");
+    return take(parser, "null") ? cJSON_CreateNull() : fail_unexpected(parser, "expected a value");
 }
 
 static cJSON *parse_document(struct parser *parser) {

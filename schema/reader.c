@@ -107,8 +107,8 @@ bool expect_array(struct reader *reader, const cJSON *json, int least, int most)
 
 bool read_whole(struct reader *reader, const cJSON *json, uint64_t least, uint64_t most, uint64_t *out) {
     return (json_whole_number(json, out) && *out >= least && *out <= most) ||
-           refuse(reader, "invalid_value", "expected a whole number from %" PRIu64 " to %" PRIu64, least,
-                  most);
+           refuse(reader, "invalid_value", "expected a whole number from %" PRIu64 " to %" PRIu64 "%s", least,
+                  most, cJSON_IsString(json) ? ", without quotes" : "");
 }
 
 bool read_choice(struct reader *reader, const cJSON *json, const char *what, const void *table, size_t count,

@@ -33,7 +33,8 @@ static bool read_target(struct reader *reader, const cJSON *json, void *out) {
     char *name = cJSON_IsString(json) ? target_full_name(json->valuestring) : NULL;
     if (!name)
         return refuse(reader, "invalid_value",
-                      "expected a target: cpu, cpu:MODEL, amdgpu:GFX or nvptx:SM, such as \"amdgpu:gfx942\"");
+                      "expected a target: cpu, cpu:MODEL, amdgpu:GFX or nvptx:SM, in lower case and without "
+                      "features, such as \"amdgpu:gfx942\"");
     arena_adopt(reader->arena, name, g_free);
     if (g_strv_contains(request->targets, name))
         return refuse(reader, "invalid_value", "the target %s is listed twice", name);

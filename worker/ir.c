@@ -1,6 +1,7 @@
 #include "worker/ir.h"
 
-#include <glib.h>
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Transforms/PassBuilder.h>
 
 /* LLVM 19's clone gives a global's block address the new function, but the original's block. */
 static void mend_block_addresses(LLVMValueRef original, LLVMValueRef copy) {
@@ -33,4 +34,18 @@ LLVMValueRef ir_build_intrinsic(LLVMBuilderRef builder, const char *name, LLVMTy
     LLVMValueRef callee = LLVMGetIntrinsicDeclaration(module, LLVMLookupIntrinsicID(name, strlen(name)),
                                                       overloads, overload_count);
     return LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, arguments, argument_count, "");
+}
+
+void ir_run_pass(LLVMModuleRef module, const char *pass, LLVMTargetMachineRef machine) {
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMConsumeError(LLVMRunPasses(module, pass, machine, options));
+    LLVMDisposePassBuilderOptions(options);
+}
+
+bool ir_verify(LLVMModuleRef module, enum verdict verdict, const char *complaint, struct problem *problem) {
+    char *text = NULL;
+    bool sound = !LLVMVerifyModule(module, LLVMReturnStatusAction, &text) ||
+                 problem_set(problem, verdict, "%s: %s", complaint, g_strstrip(text));
+    LLVMDisposeMessage(text);
+    return sound;
 }

@@ -1,8 +1,10 @@
 /* Walking LLVM's objects. */
 #pragma once
 
+#include "worker/problem.h"
+
 #include <llvm-c/Core.h>
-#include <stdbool.h>
+#include <llvm-c/TargetMachine.h>
 #include <string.h>
 
 #define FOR_EACH_FUNCTION(f, module) \
@@ -57,3 +59,9 @@ LLVMValueRef ir_build_intrinsic(LLVMBuilderRef builder, const char *name, LLVMTy
 
 /* In the same context, and with the same types. */
 LLVMModuleRef ir_copy_module(LLVMModuleRef module);
+
+/* For a pass that Assay itself names. `machine` may be NULL. */
+void ir_run_pass(LLVMModuleRef module, const char *pass, LLVMTargetMachineRef machine);
+
+/* False if the module is ill-formed; the message is then the complaint and the verifier's words. */
+bool ir_verify(LLVMModuleRef module, enum verdict verdict, const char *complaint, struct problem *problem);

@@ -58,7 +58,9 @@ def test_a_request_that_is_too_long_is_not_stored(capped, limit):
 def test_a_kernel_past_a_limit(capped, limit, far, target):
     most = sized.LIMITS[limit]
     just_past = most + (4096 if limit is sized.artifact_bytes else 1)
-    result = result_of(capped, {**limit(FAR_PAST[limit] if far else just_past), "targets": [target]})
+    result = result_of(
+        capped, {**limit(FAR_PAST[limit] if far else just_past), "targets": [target], "trials": 2}
+    )
     assert result["verdict"] == "error", result
     assert limit.__name__ in result["message"]
 

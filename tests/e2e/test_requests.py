@@ -70,6 +70,8 @@ def refusal(service, request):
         ({"targets": ["cpu", "cpu"]}, "/targets/1", "twice"),
         ({"lowerings": ["subbytes"]}, "/lowerings/0", '"subbyte"'),
         ({"trials": -1}, "/trials", "whole number"),
+        ({"trials": "9"}, "/trials", "without quotes"),
+        ({"targets": ["gfx942:xnack-"]}, "/targets/0", "without features"),
         ({"trials": 1.5}, "/trials", "whole number"),
         ({"seed": "0x1"}, "/seed", "decimal"),
         ({"args": {"a/~b": {"rang": []}}}, "/args/a~1~0b/rang", '"range"'),

@@ -27,6 +27,7 @@ static void test_refusals(void) {
         {EMPTY("void @a") "define i8 @f() {\n %a = add i8 %b, 1\n %b = add i8 1, 1\n ret i8 "
                           "%a\n}\n" DEBUG_VERSION,
          "f", "in function @f: Instruction does not dominate all uses!\n  %b = add"},
+        {"int f(void) { return 1; }", NULL, "A source is LLVM IR"},
         {"", NULL, "defines no function"},
         {EMPTY("void @a") EMPTY("void @b") EMPTY("internal void @c"), NULL, "the candidates are @a, @b"},
         {EMPTY("void @a"), "b", "@b is not there; the candidates are @a"},

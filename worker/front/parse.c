@@ -61,13 +61,14 @@ static char *quote_line(const char *text, long line, long column) {
     return g_strstrip(g_utf8_make_valid(text + skipped, (gssize)MIN(length - skipped, QUOTED_BYTES)));
 }
 
-/* IR changes from one LLVM to the next, which is the likely cause when a compiler's output does not parse. */
-static char *blame_version(const char *text) {
+/* A line to end the message with, or none: the text is no IR at all, or is that of another LLVM. */
+static char *likely_cause(const char *text) {
     g_autoptr(GRegex) regex =
         g_regex_new("!\\{!\"([\\w ]{0,30}(?:clang|rustc) version ([0-9]+)[0-9.]*)", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(regex, text, 0, &match))
-        return g_strdup("");
+        return g_strdup(strstr(text, "define ") ? ""
+                                                : "\nA source is LLVM IR, as from `clang -S -emit-llvm`.");
     g_autofree char *compiler = g_match_info_fetch(match, 1), *major = g_match_info_fetch(match, 2);
     if (g_str_equal(major, G_STRINGIFY(ASSAY_LLVM)))
         return g_strdup("");
@@ -87,9 +88,9 @@ static void explain_parse_error(const struct front_order *order, const char *tex
         problem_set(problem, VERDICT_INVALID, "/%s/source: %.*s", order->role, length, what);
         return;
     }
-    g_autofree char *quoted = quote_line(text, line, column), *version = blame_version(text);
+    g_autofree char *quoted = quote_line(text, line, column), *cause = likely_cause(text);
     problem_set(problem, VERDICT_INVALID, "/%s/source, line %ld, column %ld: %.*s%s%s%s", order->role,
-                line - 1, column, length, what, *quoted ? "\n  " : "", quoted, version);
+                line - 1, column, length, what, *quoted ? "\n  " : "", quoted, cause);
 }
 
 static bool verify(const struct front_order *order, LLVMModuleRef module, struct problem *problem) {

@@ -44,7 +44,6 @@ enum launcher_verb {
     LAUNCHER_FIND_GLOBAL, /* its name is in the window */
     LAUNCHER_LAUNCH,      /* the arguments are in the window, and then the kernel's name */
     LAUNCHER_END,         /* not the job's to send: it has gone */
-    LAUNCHER_VERB_COUNT
 };
 
 struct launcher_order {

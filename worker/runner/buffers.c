@@ -23,7 +23,7 @@ bool buffers_reserve(struct code *code, const uint32_t *sizes, uint32_t count) {
                 largest = sizes[i * code->slot_count + b];
         if (slot->buffer.symbol || largest + SLACK_BYTES <= slot->area.size)
             continue;
-        size_t size = round_up(largest + largest / 2 + SLACK_BYTES, PAGE_BYTES);
+        size_t size = rounded_up(largest + largest / 2 + SLACK_BYTES, PAGE_BYTES);
         uint8_t *start = pages_new(size, GUARD_BYTES);
         if (!start)
             return false;
@@ -37,8 +37,8 @@ static size_t offset_in_area(const struct slot *slot, uint32_t index, const stru
     /* Timed buffers start on cache lines, away from the guards and at different places in their pages:
      * a masked access beside a guard is slow, and so are addresses that differ only above bit 11. */
     if (order->nanoseconds)
-        return round_up(CANARY_BYTES + index % 8 * 7 * CACHE_LINE_BYTES, slot->buffer.align);
-    return order->variant % 2 ? 0 : slot->area.size - round_up(size, slot->buffer.align);
+        return rounded_up(CANARY_BYTES + index % 8 * 7 * CACHE_LINE_BYTES, slot->buffer.align);
+    return order->variant % 2 ? 0 : slot->area.size - rounded_up(size, slot->buffer.align);
 }
 
 /* The canaries before and after a parameter's buffer. */

@@ -97,7 +97,7 @@ bool guard_install(void) {
 }
 
 bool guard_make_stack(size_t size) {
-    size = round_up(size, PAGE_BYTES);
+    size = rounded_up(size, PAGE_BYTES);
     stack = (struct span){pages_new(size, STACK_GUARD_BYTES), size};
     return stack.start;
 }

@@ -33,10 +33,6 @@ static bool malformed(const struct loader *loader, const char *what) {
     return refuse(loader->reply, REFUSED_UNSUPPORTED, "the object file cannot be loaded: %s", what);
 }
 
-static bool within(uint64_t offset, uint64_t size, uint64_t whole) {
-    return offset <= whole && size <= whole - offset;
-}
-
 static const char *string_at(const struct loader *loader, const Elf64_Shdr *table, uint64_t offset) {
     if (table->sh_type != SHT_STRTAB || offset >= table->sh_size)
         return "";
@@ -50,7 +46,7 @@ static bool read_sections(struct loader *loader) {
         header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_type != ET_REL || header->e_machine != EM_X86_64)
         return malformed(loader, "it is not relocatable x86-64 ELF");
     if (header->e_shoff % 8 || header->e_shstrndx >= header->e_shnum ||
-        !within(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr), loader->file_bytes))
+        !span_fits(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr), loader->file_bytes))
         return malformed(loader, "its section table is damaged or too long");
     loader->sections = (const Elf64_Shdr *)(loader->file + header->e_shoff);
     loader->section_count = header->e_shnum;
@@ -59,7 +55,7 @@ static bool read_sections(struct loader *loader) {
         const Elf64_Shdr *section = &loader->sections[i];
         bool is_table = section->sh_type == SHT_SYMTAB || section->sh_type == SHT_RELA;
         if (section->sh_type != SHT_NOBITS &&
-            !within(section->sh_offset, section->sh_size, loader->file_bytes))
+            !span_fits(section->sh_offset, section->sh_size, loader->file_bytes))
             return malformed(loader, "a section lies outside the file");
         if (is_table && (section->sh_offset % 8 || section->sh_link >= loader->section_count))
             return malformed(loader, "a table is damaged");
@@ -88,7 +84,7 @@ static enum segment segment_of(const struct loader *loader, const Elf64_Shdr *se
 static uintptr_t lay_out(struct loader *loader, uintptr_t base, uint64_t *strictest) {
     uintptr_t end = base;
     for (enum segment segment = 0; segment < SEGMENT_COUNT; segment++) {
-        uintptr_t start = round_up(end, PAGE_BYTES);
+        uintptr_t start = rounded_up(end, PAGE_BYTES);
         end = start + (segment == SEGMENT_CODE ? loader->symbol_count * sizeof(struct link) : 0);
         for (size_t i = 0; i < loader->section_count; i++) {
             const Elf64_Shdr *section = &loader->sections[i];
@@ -98,8 +94,8 @@ static uintptr_t lay_out(struct loader *loader, uintptr_t base, uint64_t *strict
             if (align > MOST_IMAGE_BYTES || (align & (align - 1)) || section->sh_size > MOST_IMAGE_BYTES)
                 return 0;
             *strictest = align > *strictest ? align : *strictest;
-            loader->addresses[i] = (uint8_t *)round_up(end, align);
-            end = round_up(end, align) + section->sh_size;
+            loader->addresses[i] = (uint8_t *)rounded_up(end, align);
+            end = rounded_up(end, align) + section->sh_size;
         }
         loader->segments[segment] = (struct span){(uint8_t *)start, end - start};
     }
@@ -116,7 +112,7 @@ static bool place_sections(struct loader *loader) {
     uint8_t *pages = pages_new(size + align - PAGE_BYTES, IMAGE_GUARD_BYTES);
     if (!pages)
         return refuse_for_memory(loader->reply);
-    lay_out(loader, round_up((uintptr_t)pages, align), &align);
+    lay_out(loader, rounded_up((uintptr_t)pages, align), &align);
     loader->links = (struct link *)loader->segments[SEGMENT_CODE].start;
     for (size_t i = 0; i < loader->section_count; i++) {
         const Elf64_Shdr *section = &loader->sections[i];
@@ -130,7 +126,7 @@ static bool place_sections(struct loader *loader) {
 static struct span defined_span(const struct loader *loader, const Elf64_Sym *symbol) {
     size_t index = symbol->st_shndx;
     if (index >= loader->section_count || !loader->addresses[index] ||
-        !within(symbol->st_value, symbol->st_size, loader->sections[index].sh_size))
+        !span_fits(symbol->st_value, symbol->st_size, loader->sections[index].sh_size))
         return (struct span){0};
     return (struct span){loader->addresses[index] + symbol->st_value, symbol->st_size};
 }
@@ -204,7 +200,7 @@ static bool relocate(const struct loader *loader, size_t section, const Elf64_Re
         return refuse(loader->reply, REFUSED_UNSUPPORTED, "the runner lacks x86-64 relocation %zu (%s)", type,
                       rule.name ? rule.name : "a rare one");
     if (index >= loader->symbol_count ||
-        !within(relocation->r_offset, rule.bytes, loader->sections[section].sh_size))
+        !span_fits(relocation->r_offset, rule.bytes, loader->sections[section].sh_size))
         return malformed(loader, "a relocation is damaged");
     uint8_t *place = loader->addresses[section] + relocation->r_offset;
     uint64_t terms[TERM_COUNT] = {[TABLE] = (uintptr_t)loader->links,

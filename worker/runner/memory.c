@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 void *pages_new(size_t size, size_t guard) {
-    size = round_up(size ? size : 1, PAGE_BYTES);
+    size = rounded_up(size ? size : 1, PAGE_BYTES);
     uint8_t *start = mmap(NULL, size + 2 * guard, PROT_NONE, RUNNER_MAP_FLAGS, -1, 0);
     if (start == MAP_FAILED || mprotect(start + guard, size, PROT_READ | PROT_WRITE))
         return NULL;

@@ -1,16 +1,13 @@
 /* The parts of assay-runner: a program without LLVM or GLib that loads an object and calls it. */
 #pragma once
 
+#include "common/extent.h"
 #include "worker/runner/protocol.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 
 enum { PAGE_BYTES = 4096 };
-
-static inline uint64_t round_up(uint64_t value, uint64_t power_of_two) {
-    return (value + power_of_two - 1) & ~(power_of_two - 1);
-}
 
 static inline size_t least(size_t a, size_t b) {
     return a < b ? a : b;

@@ -3,7 +3,6 @@
 #include "worker/target/target.h"
 
 #include <llvm-c/Comdat.h>
-#include <llvm-c/Transforms/PassBuilder.h>
 
 static const char *const foreign_attributes[] = {"target-cpu", "target-features", "tune-cpu"};
 
@@ -78,9 +77,7 @@ void target_isolate(LLVMValueRef function) {
     }
     if (!g_hash_table_size(linkages))
         return;
-    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMConsumeError(LLVMRunPasses(module, "globaldce", NULL, options));
-    LLVMDisposePassBuilderOptions(options);
+    ir_run_pass(module, "globaldce", NULL);
     FOR_EACH_FUNCTION (other, module) {
         gpointer linkage = NULL;
         if (g_hash_table_lookup_extended(linkages, other, NULL, &linkage))

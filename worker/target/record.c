@@ -1,5 +1,7 @@
 #include "worker/target/record.h"
 
+#include "common/extent.h"
+
 #include <string.h>
 
 /* Inputs moved together, so that their records stay in the cache from one leaf to the next. */
@@ -9,18 +11,14 @@ uint32_t record_container_bytes(struct scalar_type type) {
     return type.bits <= 8 ? 1 : type.bits <= 16 ? 2 : type.bits <= 32 ? 4 : 8 * scalar_words(type);
 }
 
-static size_t align_to(size_t offset, size_t align) {
-    return (offset + align - 1) / align * align;
-}
-
 static struct record lay_out(struct arena *arena, const struct leaves *leaves, size_t offset) {
     struct record record = {leaves, ARENA_NEW(arena, uint32_t, leaves->count), 0};
     for (uint32_t i = 0; i < leaves->count; i++) {
         uint32_t bytes = record_container_bytes(leaves->leaves[i].type);
-        record.offsets[i] = align_to(offset, MIN(bytes, 8));
+        record.offsets[i] = rounded_up(offset, MIN(bytes, 8));
         offset = record.offsets[i] + bytes;
     }
-    record.bytes = align_to(offset, 8);
+    record.bytes = rounded_up(offset, 8);
     return record;
 }
 

@@ -1,6 +1,7 @@
 /* Reading an AMD GPU ELF file, with every offset checked. */
 #pragma once
 
+#include "common/extent.h"
 #include "worker/target/amdgpu/code_object.h"
 
 #include <elf.h>
@@ -33,14 +34,6 @@ struct amdgpu_elf {
     size_t symbol_count;
     const char *names;
 };
-
-static inline bool span_fits(uint64_t offset, uint64_t size, uint64_t whole) {
-    return offset <= whole && size <= whole - offset;
-}
-
-static inline uint64_t rounded_up(uint64_t size, uint64_t alignment) {
-    return (size + alignment - 1) / alignment * alignment;
-}
 
 /* `type` is ET_REL or ET_DYN. The result points into `bytes` and the arena. */
 bool amdgpu_elf_open(struct amdgpu_elf *elf, struct arena *arena, const void *bytes, size_t length,

@@ -5,8 +5,6 @@
 #include "worker/ir.h"
 #include "worker/target/cpu/cpu.h"
 
-#include <llvm-c/Transforms/PassBuilder.h>
-
 /* A 64-bit triple would end the process on a model that LLVM does not know. */
 static const char probe_triple[] = "i386-unknown-linux-gnu";
 
@@ -45,10 +43,8 @@ static bool loses_by(LLVMTargetMachineRef machine, const char *switches) {
     LLVMModuleRef module = LLVMModuleCreateWithNameInContext("probe", context);
     LLVMValueRef callee = add_probe(module, NULL, "");
     add_probe(module, callee, switches);
-    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMConsumeError(LLVMRunPasses(module, "inline", machine, options));
+    ir_run_pass(module, "inline", machine);
     bool still_called = LLVMGetFirstUse(callee);
-    LLVMDisposePassBuilderOptions(options);
     LLVMContextDispose(context);
     return still_called;
 }

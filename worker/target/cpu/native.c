@@ -1,5 +1,6 @@
 /* The job's end of the runner. Sizes and places come from the job's own data, never from what it
  * reads back. */
+#include "common/extent.h"
 #include "worker/process/link.h"
 #include "worker/runner/protocol.h"
 #include "worker/target/cpu/cpu.h"
@@ -57,7 +58,7 @@ static struct runner *runner_of(const struct job *job) {
 /* Gives `bytes` of the shared memory, from `*end` on. */
 static uint64_t claim(uint64_t *end, uint64_t bytes) {
     uint64_t start = *end;
-    *end += (bytes + SHARED_ALIGN - 1) / SHARED_ALIGN * SHARED_ALIGN;
+    *end += rounded_up(bytes, SHARED_ALIGN);
     return start;
 }
 

@@ -1,9 +1,9 @@
 /* What is launched: kernels around a plain function, or a hand-written kernel as it is. */
+#include "common/extent.h"
 #include "worker/shape.h"
 #include "worker/target/gpu/adopt.h"
 #include "worker/target/record.h"
 
-#include <llvm-c/Transforms/PassBuilder.h>
 #include <math.h>
 
 /* Several times what scalar registers hold. LLVM's time to spill more grows with the square. */
@@ -103,9 +103,7 @@ void gpu_inline_call(LLVMValueRef call, LLVMModuleRef module) {
     LLVMRemoveCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, ir_attribute_kind("noinline"));
     LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
                              gpu_flag(LLVMGetModuleContext(module), "alwaysinline", 0));
-    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMConsumeError(LLVMRunPasses(module, "always-inline", NULL, options));
-    LLVMDisposePassBuilderOptions(options);
+    ir_run_pass(module, "always-inline", NULL);
 }
 
 static bool can_be_passed(LLVMValueRef function, const struct signature *signature, struct problem *problem) {
@@ -180,7 +178,7 @@ static bool lay_out_arguments(const struct target *target, LLVMValueRef kernel,
                          : signature->parameters[i].buffer < 0            ? GPU_VALUE
                          : LLVMGetPointerAddressSpace(type) == GPU_SHARED ? GPU_SHARED_OFFSET
                                                                           : GPU_ADDRESS;
-        argument->offset = (plan->argument_bytes + align - 1) / align * align;
+        argument->offset = rounded_up(plan->argument_bytes, align);
         argument->size = LLVMABISizeOfType(target->data, type);
         plan->argument_bytes = argument->offset + argument->size;
         if (argument->kind == GPU_VALUE && !place_leaves(target, type, argument, problem))

@@ -55,14 +55,14 @@ static void add_region(struct pool *pool, struct gpu_region region) {
 /* On odd variants a buffer has no more alignment than it was promised. */
 static uint64_t place_buffer(struct pool *pool, struct held held, uint64_t *end) {
     uint64_t align = MAX(held.buffer->align, 1);
-    uint64_t address = pool->run->nanoseconds ? round_up_to(*end + CANARY_BYTES, MAX(align, TIMED_ALIGN))
-                                              : round_up_to(*end + CANARY_BYTES, 2 * align) +
+    uint64_t address = pool->run->nanoseconds ? rounded_up(*end + CANARY_BYTES, MAX(align, TIMED_ALIGN))
+                                              : rounded_up(*end + CANARY_BYTES, 2 * align) +
                                                     pool->run->batch->variant % 2 * align;
     uint8_t *bytes = pool->image + (address - pool->address);
     memcpy(bytes - CANARY_BYTES, canary(), CANARY_BYTES);
     memcpy(mempcpy(bytes, held.before, held.size), canary(), CANARY_BYTES);
     add_region(pool, (struct gpu_region){held.buffer->name, address, held.size,
-                                         MIN(round_up_to(held.size, align) - held.size, WIDEST_LOAD),
+                                         MIN(rounded_up(held.size, align) - held.size, WIDEST_LOAD),
                                          held.buffer->access != ACCESS_IN});
     *end = address + held.size + CANARY_BYTES;
     return address;
@@ -95,7 +95,7 @@ static bool send_buffer(struct pool *pool, uint32_t nth, int buffer, uint64_t *e
 bool pool_send(struct pool *pool, struct problem *problem) {
     size_t input_bytes = pool->count * pool->records.input.bytes,
            output_bytes = pool->count * pool->records.output.bytes;
-    pool->outputs = round_up_to(input_bytes + WIDEST_LOAD, TIMED_ALIGN);
+    pool->outputs = rounded_up(input_bytes + WIDEST_LOAD, TIMED_ALIGN);
     size_t bytes = bytes_needed(pool);
     if (bytes > pool->capacity) {
         g_free(pool->image);

@@ -2,6 +2,7 @@
  * each input's buffers between canaries. */
 #pragma once
 
+#include "common/extent.h"
 #include "worker/target/gpu/gpu.h"
 #include "worker/target/record.h"
 
@@ -32,7 +33,3 @@ bool pool_receive(struct pool *pool, struct gpu_report *report, uint32_t *culpri
 
 /* Where a buffer of the nth chosen input lies on the device. */
 uint64_t pool_address(const struct pool *pool, uint32_t nth, int buffer);
-
-static inline uint64_t round_up_to(uint64_t number, uint64_t multiple) {
-    return (number + multiple - 1) / multiple * multiple;
-}

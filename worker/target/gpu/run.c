@@ -83,8 +83,8 @@ static void aim_at_kernel(const struct loaded_code *code, struct gpu_launch *lau
         const struct buffer_column *column = &batch->buffers[buffer];
         uint64_t address = pool_address(pool, 0, buffer);
         if (argument->kind == GPU_SHARED_OFFSET) {
-            address = round_up_to(plan->static_shared_bytes + launch->shape.shared_bytes,
-                                  MAX(pool->signature->buffers[buffer].align, 16));
+            address = rounded_up(plan->static_shared_bytes + launch->shape.shared_bytes,
+                                 MAX(pool->signature->buffers[buffer].align, 16));
             launch->shape.shared_bytes = address + column->sizes[input] - plan->static_shared_bytes;
         }
         if (argument->kind == GPU_CONTENTS)

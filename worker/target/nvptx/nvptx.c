@@ -46,7 +46,8 @@ static uint64_t number_of(const char *model) {
 }
 
 /* The suffix 'a' ties code to one model, and 'f' to the later ones of its major version. */
-bool nvptx_runs_on(const char *model, const char *device) {
+/* Whether a device, such as "sm_90", runs PTX for a model. */
+static bool runs_on(const char *model, const char *device) {
     uint64_t needed = number_of(model), offered = number_of(device);
     if (g_str_has_suffix(model, "a"))
         return needed == offered;
@@ -71,7 +72,7 @@ static bool describe(struct target *target, const char *model, struct problem *p
     /* By default a model gets its oldest PTX, which lacks shuffles, dynamic allocas and wide parameters. */
     target->features = number_of(model) <= 90 && number_of(model) != 88 ? "+ptx83" : "";
     target->executor = "device";
-    if (*device->model && nvptx_runs_on(model, device->model))
+    if (*device->model && runs_on(model, device->model))
         device_take(target, VENDOR_NVIDIA, &cuda_device);
     else
         target->cannot_run = arena_printf(target->job->arena, "code for %s compiles, but %s%s", model,
