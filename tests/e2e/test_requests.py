@@ -29,6 +29,8 @@ EVERY_FIELD = script(
     branch="main",
     repository="owner/name",
     baseline=False,
+    llvm=["22"],
+    reduce=False,
     labels={"équipe": "a=b"},
 )
 
