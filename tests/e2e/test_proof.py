@@ -206,6 +206,11 @@ DOUBLED = "%f = freeze i8 %a; %r = add i8 %f, %f; ret i8 %r"
         (ONE_OR_TWO, "ret i8 2", "inconclusive"),
         (DOUBLED, "%r = add i8 %a, %a; %f = freeze i8 %r; ret i8 %f", "fail"),
         (DOUBLED, "%f = freeze i8 %a; %r = shl i8 %f, 1; ret i8 %r", "pass"),
+        ("%f = freeze i8 undef; %r = xor i8 %f, %f; ret i8 %r", "ret i8 1", "fail"),
+        ("%r = select i1 undef, i8 1, i8 2; ret i8 %r", "ret i8 3", "fail"),
+        ("%r = select i1 undef, i8 1, i8 2; ret i8 %r", "ret i8 2", "pass"),
+        ("%r = udiv i8 undef, 3; ret i8 %r", "%r = udiv i8 undef, 4; ret i8 %r", "inconclusive"),
+        ("%u = and i8 undef, 1; %r = add i8 %u, %u; ret i8 %r", "ret i8 1", "inconclusive"),
         # Only one choice in 256 gives this, and each use of an undef may differ.
         ("%f = freeze i8 poison; %r = mul i8 %f, 3; ret i8 %r", "ret i8 77", "inconclusive"),
         (
@@ -261,3 +266,18 @@ def test_a_proof_does_not_cover_the_far_end_of_a_variable_alloca(service):
     )
     result = result_of(service, pair(I32, "ret i32 %b", kernel, trials=256, prove=PATIENT))
     assert result["evidence"] == "sampled" and "alloca" in result["proof"], result
+
+
+@pytest.mark.parametrize(
+    "place, verdict", [("@g, i64 1", "pass"), ("@g, i64 2", "fail"), ("@h, i64 1", "fail")]
+)
+def test_a_returned_pointer_into_a_global_is_compared(service, place, verdict):
+    bodies = [f"%p = getelementptr i8, ptr {where}; ret ptr %p" for where in ("@g, i64 1", place)]
+    request = pair("ptr @(i8 %a)", *bodies, "@g = global i32 0\n@h = global i32 0", trials=256)
+    assert result_of(service, request)["verdict"] == verdict
+
+
+def test_a_returned_parameter_must_be_returned(service):
+    helper = "define internal i32 @zero(i32 returned %x) { ret i32 0 }"
+    request = pair(I32, "ret i32 0", "%r = call i32 @zero(i32 %a); ret i32 %r", helper, passes="")
+    assert result_of(service, request).get("reason") == "undefined"

@@ -87,9 +87,21 @@ static bool float_matches(const struct comparison *c, struct output output, uint
            within_places(format, want, got, c->tolerance->ulp);
 }
 
+/* Only the oracle, which has `where`, names such a pointer. */
+static bool points_elsewhere(const struct comparison *c, struct output output, uint32_t input) {
+    const struct signature *signature = signature_of(c->inputs);
+    uint64_t want = expected_word(c, output, input, PLANE_DATA);
+    for (int i = 0; c->actual->where && output.type.kind == SCALAR_POINTER && i < signature->buffer_count;
+         i++)
+        if (signature->buffers[i].symbol && want - buffer_pointer(i) <= signature->buffers[i].most_bytes)
+            return !expected_word(c, output, input, PLANE_POISON) &&
+                   output_word(c->inputs, c->actual, output, input, PLANE_DATA, 0) != want;
+    return false;
+}
+
 static bool output_differs(const struct comparison *c, struct output output, uint32_t input,
                            struct difference *difference) {
-    bool poisoned = false, wrong = false;
+    bool poisoned = false, wrong = points_elsewhere(c, output, input);
     /* Undef is more than any one value, or a range of them; but a pointer's open bits stand for its place. */
     bool firm =
         output.type.kind != SCALAR_POINTER &&

@@ -1,6 +1,7 @@
 /* Questions about one input, in which only the reference's choices are left to the solver. */
 #include "worker/check/question.h"
 #include "worker/check/report.h"
+#include "worker/ir.h"
 
 enum { INPUTS_DRAWN = 32, WAYS_CONFIRMED = 4 * ORACLE_WAYS };
 
@@ -18,9 +19,8 @@ static struct symbol contradicts_oracle(const struct pairing *x) {
                      s_or(x->seen[PLANE_UNKNOWN], x->seen[PLANE_POISON]));
 }
 
-static struct symbol is_not_refined(const struct pairing *x) {
-    struct symbol unfit = s_or(x->seen[PLANE_POISON], x->seen[PLANE_UNKNOWN]);
-    return s_without(s_or(s_binary(P_XOR, x->data, x->seen[PLANE_DATA]), unfit), x->poison);
+static struct symbol is_not_allowed(const struct pairing *x) {
+    return s_without(s_or(s_binary(P_XOR, x->data, x->seen[PLANE_DATA]), x->seen[PLANE_POISON]), x->poison);
 }
 
 static struct symbol output_at_odds(const struct inputs *one, const struct evaluation *seen,
@@ -109,29 +109,67 @@ bool question_fits_oracle(const struct question *q) {
     return smt_solve(q->defined, 0, NULL) == ANSWER_SOMETIMES;
 }
 
-/* The encoding makes each choice once, which is all that `freeze` allows but less than anything else does. */
+static bool has_undef_lane(LLVMValueRef value) {
+    bool has = LLVMIsUndef(value) && !LLVMIsPoison(value);
+    bool has_parts = LLVMIsAConstant(value) && !LLVMIsAGlobalValue(value);
+    for (int i = 0; has_parts && i < LLVMGetNumOperands(value); i++)
+        has |= has_undef_lane(LLVMGetOperand(value, i));
+    return has;
+}
+
+/* A shuffle may use a lane twice. */
+static bool is_used_once(LLVMValueRef instruction) {
+    for (LLVMUseRef use; !LLVMIsAFreezeInst(instruction) && (use = LLVMGetFirstUse(instruction));
+         instruction = LLVMGetUser(use))
+        if (LLVMGetNextUse(use) || LLVMIsAShuffleVectorInst(instruction))
+            return false;
+    return !LLVMIsAShuffleVectorInst(instruction);
+}
+
+/* Such a function has one value for each undef, as if it were frozen. */
+static bool uses_each_undef_once(const struct program *reference) {
+    enum { MOST_UNDEFS = 64 };
+    int undefs = 0;
+    bool once = !reference->facts.accesses_memory;
+    for (uint32_t i = 0; i < reference->entry->block_count; i++)
+        once &= !reference->entry->blocks[i].in_loop;
+    /* Only unreachable code can use itself without a loop. */
+    once &= reference->entry->block_count == LLVMCountBasicBlocks(reference->subject.function);
+    FOR_EACH_BLOCK (block, reference->subject.function)
+        FOR_EACH_INSTRUCTION (instruction, block)
+            for (int i = 0; once && i < LLVMGetNumOperands(instruction); i++)
+                once = !has_undef_lane(LLVMGetOperand(instruction, i)) ||
+                       (++undefs <= MOST_UNDEFS && is_used_once(instruction));
+    return once && undefs;
+}
+
+/* The encoding makes each choice once, which is all that `freeze` allows but less than most else does. */
 bool question_judges_choices(const struct check *check) {
     const struct program *reference = oracle_program(check->stages.reference);
-    bool judges = reference->facts.freezes && !reference->facts.has_undef && !reference->facts.freedoms &&
-                  !reference->facts.inspects_addresses && !reference->statics->len &&
-                  !check->job->request->tolerance.given;
+    bool judges = !reference->facts.freedoms && !reference->facts.inspects_addresses &&
+                  !reference->statics->len && !check->job->request->tolerance.given;
     for (int i = 0; i < reference->subject.signature->buffer_count; i++)
         judges &= !reference->buffer_starts_unknown[i];
-    return judges;
+    return judges &&
+           (reference->facts.has_undef ? uses_each_undef_once(reference) : reference->facts.freezes);
 }
 
 static bool no_choice_allows(const struct question *q, const struct inputs *one,
                              const struct evaluation *actual) {
     struct symbol allows = s_not(q->defined);
     if (actual->outcome.endings[0] == ENDED_NORMALLY)
-        allows = s_or(allows, s_not(outputs_at_odds(q, one, actual, is_not_refined)));
+        allows = s_or(allows, s_not(outputs_at_odds(q, one, actual, is_not_allowed)));
     return solve_for(q, one, allows) == ANSWER_NEVER;
 }
 
 /* The oracle runs the reference with several choices. All must differ, and the last is the one shown. */
-static bool differs_every_way(const struct question *q, struct oracle *chooser, struct finding *finding) {
+static bool differs_every_way(const struct question *q, struct oracle *chooser, struct finding *finding,
+                              struct evaluation *chosen) {
+    finding->comparison.expected = chosen;
     for (uint32_t way = WAYS_CONFIRMED; way-- > 0;) {
-        finding->comparison.expected = run(q, chooser, finding->comparison.inputs, way);
+        *chosen = *run(q, chooser, finding->comparison.inputs, way);
+        /* An undef's second member is not this choice's. */
+        chosen->unknown = oracle_facts(chooser)->meets_undef ? NULL : chosen->unknown;
         if (compare_batch(&finding->comparison, 0, &finding->difference) == NO_INPUT)
             return false;
     }
@@ -143,17 +181,22 @@ bool question_refutes_choices(const struct question *q, const struct inputs *one
     struct problem problem;
     if (!question_judges_choices(check) || q->behaviours[REFERENCE_ITSELF].computes_floats)
         return false;
+    /* The encoding may miss the undefined behaviour that undef gives. */
+    if (oracle_facts(check->stages.reference)->has_undef &&
+        run(q, check->stages.reference, one, 0)->outcome.endings[0] != ENDED_NORMALLY)
+        return false;
     struct oracle *chooser = oracle_new(&q->programs[REFERENCE_ITSELF]->subject, &problem);
     bool refuted = false;
     for (enum stage stage = 0; chooser && !refuted && stage < STAGE_CODEGEN; stage++)
         for (uint32_t way = 0; check->stages.oracles[stage] && !refuted && way < ORACLE_WAYS; way++) {
             struct finding finding = {stage, .comparison = {one, &check->job->request->tolerance, NULL,
                                                             run(q, check->stages.oracles[stage], one, way)}};
-            refuted = differs_every_way(q, chooser, &finding) &&
+            struct evaluation chosen;
+            refuted = differs_every_way(q, chooser, &finding, &chosen) &&
                       no_choice_allows(q, one, finding.comparison.actual);
             if (refuted)
                 report_finding_with(check->result, &finding, "",
-                                    "; no other choice of the reference's frozen values allows it either");
+                                    "; no other choice of the reference's allows it either");
         }
     oracle_free(chooser);
     return refuted;

@@ -78,7 +78,13 @@ static void say_proved(const struct prover *p) {
         report_verdict(p->check->result, VERDICT_PASS, NULL);
         cJSON_AddStringToObject(p->check->result, "evidence", "proved");
     }
-    say(p, "every IR stage refines the reference for all inputs; the machine code was tested, not proved");
+    const struct signature *signature = &p->check->stages.interface->signature;
+    bool could_overlap = p->check->stages.interface->has_pointers && signature->buffer_count > 1;
+    say(p,
+        arena_printf(
+            p->check->job->arena,
+            "every IR stage refines the reference for all inputs%s; the machine code was tested, not proved",
+            could_overlap ? " whose buffers do not overlap" : ""));
 }
 
 /* A kernel that is its own reference must also keep to its memory, which its being the same does not show. */

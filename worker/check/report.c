@@ -196,7 +196,7 @@ static void describe_difference(GString *text, const struct finding *finding) {
     g_autofree char *open = number_to_hex(value);
     if (allowance > 0)
         g_string_append_printf(text, " within %.3g", allowance);
-    else if (mpz_sgn(value))
+    else if (mpz_sgn(value) && output.type.kind != SCALAR_POINTER)
         g_string_append_printf(text, " with the bits %.200s free", open);
 }
 

@@ -139,7 +139,8 @@ static void pass_inputs(struct oracle *oracle, const struct batch *batch, uint32
     }
 }
 
-/* Where other objects lie is not specified, so neither is a pointer to one. */
+/* Where other objects lie is not specified, so neither is a pointer to one. One into a shared global has a
+ * name all the same, by which the IR stages are compared. */
 static void name_pointer(const struct oracle *oracle, uint32_t lane, uint64_t origin, uint64_t *address,
                          uint64_t *unknown) {
     uint32_t serial = origin & ORIGIN_SERIAL;
@@ -147,10 +148,12 @@ static void name_pointer(const struct oracle *oracle, uint32_t lane, uint64_t or
         return;
     const struct signature *signature = oracle->program->subject.signature;
     const struct object *object = memory_object(oracle->machine.memory, origin);
-    if (serial <= (uint32_t)signature->buffer_count && !signature->buffers[serial - 1].symbol &&
-        *address - object->address <= object->sizes[lane])
+    bool has_name =
+        serial <= (uint32_t)signature->buffer_count && *address - object->address <= object->sizes[lane];
+    bool is_global = has_name && signature->buffers[serial - 1].symbol;
+    if (has_name && !(is_global && (*unknown || oracle->program->buffer_is_narrow[serial - 1])))
         *address += buffer_pointer((int)serial - 1) - object->address;
-    else
+    if (!has_name || is_global)
         *unknown = ~UINT64_C(0);
 }
 

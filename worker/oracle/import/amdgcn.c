@@ -4,13 +4,6 @@
 
 enum { HIGH_HALF = 2, NIBBLES = 2, NAN_CLASSES = 3, INFINITE_CLASSES = 4 | 512 };
 
-/* A result of which nothing is known if any bit of an operand is not. */
-static struct scalar whole_of(struct importer *im, term bits, const struct scalar *x, int count) {
-    struct scalar result = scalar_of(bits);
-    result.unknown = smear(im, any_unknown(im, x, count), bits.width);
-    return result;
-}
-
 static term extend(struct importer *im, const struct site *site, term x, uint32_t width) {
     return (site->variant & SIGNED ? t_sign_resize : t_resize)(&im->b, x, width);
 }
@@ -20,7 +13,7 @@ static struct scalar lane_multiply_24(struct importer *im, const struct site *si
     term product = t_binary(b, P_MUL, extend(im, site, t_resize(b, x[0].bits, 24), 64),
                             extend(im, site, t_resize(b, x[1].bits, 24), 64));
     product = t_with(b, P_LSHR, product, site->variant & HIGH_HALF ? 32 : 0);
-    return whole_of(im, t_resize(b, product, site->result.bits), x, 2);
+    return scalar_made_from(im, t_resize(b, product, site->result.bits), x, 2);
 }
 
 static struct scalar lane_bit_field(struct importer *im, const struct site *site, const struct scalar *x) {
@@ -31,7 +24,7 @@ static struct scalar lane_bit_field(struct importer *im, const struct site *site
     term count = t_resize(b, t_with(b, P_AND, x[2].bits, width - 1), width);
     term spare = t_binary(b, P_SUB, t_number(b, width, width), count);
     term top = t_binary(b, P_SHL, t_binary(b, shift, x[0].bits, start), spare);
-    return whole_of(im, t_binary(b, shift, top, spare), x, 3);
+    return scalar_made_from(im, t_binary(b, shift, top, spare), x, 3);
 }
 
 static term pair_of(struct importer *im, const struct scalar *x) {
@@ -43,7 +36,7 @@ static struct scalar lane_align_bytes(struct importer *im, G_GNUC_UNUSED const s
                                       const struct scalar *x) {
     struct builder *b = &im->b;
     term amount = t_with(b, P_SHL, t_with(b, P_AND, t_resize(b, x[2].bits, 64), 3), 3);
-    return whole_of(im, t_resize(b, t_binary(b, P_LSHR, pair_of(im, x), amount), 32), x, 3);
+    return scalar_made_from(im, t_resize(b, t_binary(b, P_LSHR, pair_of(im, x), amount), 32), x, 3);
 }
 
 /* Selectors 0 to 7 pick a byte, 8 to 11 the sign of a half word, 12 zeros and the rest ones. */
@@ -59,7 +52,7 @@ static struct scalar lane_pick_bytes(struct importer *im, G_GNUC_UNUSED const st
             t_or(b, t_resize(b, t_binary(b, P_LSHR, pair, sign_place), 1), t_with(b, P_UGT, selector, 12));
         result = t_or(b, result, t_with(b, P_SHL, t_resize(b, t_or(b, byte, smear(im, bit, 8)), 32), shift));
     }
-    return whole_of(im, result, x, 3);
+    return scalar_made_from(im, result, x, 3);
 }
 
 static struct scalar lane_sign_bits(struct importer *im, const struct site *site, const struct scalar *x) {
@@ -67,7 +60,7 @@ static struct scalar lane_sign_bits(struct importer *im, const struct site *site
     term differing = t_binary(b, P_XOR, x->bits, t_with(b, P_ASHR, x->bits, site->result.bits - 1));
     term count =
         t_select(b, t_any(b, differing), t_unary(b, P_CTLZ, differing), t_ones(b, site->result.bits));
-    return whole_of(im, count, x, 1);
+    return scalar_made_from(im, count, x, 1);
 }
 
 static struct scalar lane_dot(struct importer *im, const struct site *site, const struct scalar *x) {
@@ -86,7 +79,7 @@ static struct scalar lane_dot(struct importer *im, const struct site *site, cons
                                           : t_ones(b, 32);
         result = t_select(b, t_binary(b, P_EQ, extend(im, site, result, 64), sum), result, end);
     }
-    return whole_of(im, result, x, 3);
+    return scalar_made_from(im, result, x, 3);
 }
 
 static struct scalar apply(struct importer *im, const struct site *site, const char *name, struct scalar x,
@@ -163,7 +156,7 @@ static struct scalar lane_class(struct importer *im, const struct site *site, co
 
 static struct scalar lane_in_space(struct importer *im, const struct site *site, const struct scalar *x) {
     term space = t_operation(&im->b, (struct node){&op_space, 64, INPUTS(x->origin)});
-    return whole_of(im, t_with(&im->b, P_EQ, space, site->variant), x, 1);
+    return scalar_made_from(im, t_with(&im->b, P_EQ, space, site->variant), x, 1);
 }
 
 const struct rule amdgcn_rules[] = {

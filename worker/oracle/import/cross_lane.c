@@ -243,9 +243,7 @@ static struct scalar lane_own_bit(struct importer *im, G_GNUC_UNUSED const struc
 static struct scalar lane_count_below(struct importer *im, const struct site *site, const struct scalar *x) {
     struct builder *b = &im->b;
     term count = t_unary(b, P_CTPOP, t_and(b, x[0].bits, by_lane(im, lanes_below, site->variant, 32)));
-    struct scalar result = scalar_of(t_binary(b, P_ADD, count, x[1].bits));
-    result.unknown = smear(im, any_unknown(im, x, 2), 32);
-    return result;
+    return scalar_made_from(im, t_binary(b, P_ADD, count, x[1].bits), x, 2);
 }
 
 static struct scalar lane_reduce(struct importer *im, const struct site *site, const struct scalar *x) {

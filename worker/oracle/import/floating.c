@@ -139,11 +139,9 @@ static void track_freedom(struct importer *im, const struct float_call *call, co
 
 static struct scalar from_integer(struct importer *im, struct scalar x, bool is_signed,
                                   struct scalar_type type) {
-    struct scalar result =
-        scalar_of(t_operation(&im->b, (struct node){&op_integer_to_float, type.bits, INPUTS(x.bits),
-                                                    .constant = is_signed, .detail = float_format_of(type)}));
-    result.unknown = smear(im, any_unknown(im, &x, 1), type.bits);
-    return result;
+    struct node node = {&op_integer_to_float, type.bits, INPUTS(x.bits), .constant = is_signed,
+                        .detail = float_format_of(type)};
+    return scalar_made_from(im, t_operation(&im->b, node), &x, 1);
 }
 
 struct scalar call_float_function(struct importer *im, const struct site *site, const char *name,

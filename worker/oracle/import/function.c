@@ -167,13 +167,32 @@ static void import_branch(struct body *body, LLVMValueRef terminator) {
         end_if(im, t_not(&im->b, listed), ENDED_UNDEFINED, "jumps to a label that is not listed");
 }
 
+static void keep_returned(struct importer *im, struct value result) {
+    struct builder *b = &im->b;
+    for (unsigned i = 0; i < LLVMCountParams(im->function); i++) {
+        LLVMValueRef parameter = LLVMGetParam(im->function, i);
+        if (!ir_attribute(im->function, i + 1, "returned") ||
+            LLVMTypeOf(parameter) != LLVMTypeOf(LLVMGetOperand(b->source, 0)))
+            continue;
+        const struct scalar *given = value_of(im, parameter).at;
+        for (const struct scalar *x = result.at; x < result.at + result.count; x++, given++) {
+            term differing =
+                t_and_not(b, t_binary(b, P_XOR, x->bits, given->bits), t_or(b, x->unknown, given->unknown));
+            end_if(im, t_and_not(b, t_any(b, differing), t_or(b, x->poison, given->poison)), ENDED_UNDEFINED,
+                   "returns another value than its `returned` parameter");
+        }
+    }
+}
+
 static void import_return(struct body *body, LLVMValueRef terminator) {
     struct importer *im = body->im;
     struct arrival arrival = {im->b.block, {0}};
     if (ir_attribute(im->function, LLVMAttributeFunctionIndex, "noreturn"))
         end_if(im, t_ones(&im->b, 1), ENDED_UNDEFINED, "returns, though it is noreturn");
-    if (LLVMGetNumOperands(terminator))
+    if (LLVMGetNumOperands(terminator)) {
         arrival.value = operand_with_attributes(im, terminator, 0, im->function, LLVMAttributeReturnIndex);
+        keep_returned(im, arrival.value);
+    }
     add_default_edge(im, EDGE_RETURNS);
     g_array_append_val(body->returns, arrival);
 }

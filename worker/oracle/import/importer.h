@@ -102,7 +102,7 @@ const struct shape *shape_of(struct importer *im, LLVMTypeRef type);
 struct value value_new(struct importer *im, LLVMTypeRef type); /* all zeros */
 struct value value_of(struct importer *im, LLVMValueRef value);
 struct value operand_value(struct importer *im, LLVMValueRef user, unsigned index);
-/* For a use where the constant undef is as undefined as poison. */
+/* For a use where the constant undef has the same effect as poison. */
 struct value value_undef_as_poison(struct importer *im, LLVMValueRef value);
 struct scalar operand_scalar(struct importer *im, LLVMValueRef user, unsigned index);
 struct scalar scalar_of(term bits);
@@ -114,6 +114,8 @@ term new_choice(struct importer *im, uint32_t width);
 term smear(struct importer *im, term bit, uint32_t width);
 /* For a result that any unspecified bit may spoil. With pairs it is zero, since that would be a guess. */
 term any_unknown(struct importer *im, const struct scalar *x, int count);
+/* A result that any unspecified bit of its operands could change entirely. */
+struct scalar scalar_made_from(struct importer *im, term bits, const struct scalar *x, int count);
 void end_if(struct importer *im, term condition, enum ending ending, const char *why);
 /* Has the current instruction's choice between two ways counted. The lanes of one select count as one. */
 void note_decision(struct importer *im, term condition, const char *if_false, const char *if_true);

@@ -4,13 +4,6 @@
  * it undefined the input is in doubt. Either can only excuse a kernel. */
 #include "worker/oracle/import/importer.h"
 
-/* A result that any unspecified bit of its operands could change entirely. */
-static struct scalar opaque(struct importer *im, term bits, const struct scalar *x, int count) {
-    struct scalar result = scalar_of(bits);
-    result.unknown = smear(im, any_unknown(im, x, count), bits.width);
-    return result;
-}
-
 /* Makes the result poison where a flag that it has is broken. */
 static void flag(struct importer *im, struct scalar *result, const struct scalar *x, int count, term broken) {
     result->poison = t_or(&im->b, result->poison, t_or(&im->b, broken, any_unknown(im, x, count)));
@@ -57,7 +50,7 @@ struct scalar lane_divide(struct importer *im, const struct site *site, const st
                "may overflow a signed division");
         end_if(im, t_and(b, minus_one, lowest), ENDED_UNDEFINED, "overflows a signed division");
     }
-    struct scalar result = opaque(im, t_binary(b, site->variant, x[0].bits, x[1].bits), x, 2);
+    struct scalar result = scalar_made_from(im, t_binary(b, site->variant, x[0].bits, x[1].bits), x, 2);
     if (site->flags & FLAG_EXACT)
         flag(im, &result, x, 2, t_binary(b, P_NE, t_binary(b, P_MUL, result.bits, x[1].bits), x[0].bits));
     return result;
@@ -90,7 +83,7 @@ static term shift_loses_bits(struct importer *im, enum primitive there, enum pri
 struct scalar lane_shift(struct importer *im, const struct site *site, const struct scalar *x) {
     struct builder *b = &im->b;
     term amount = x[1].bits;
-    struct scalar result = opaque(im, t_binary(b, site->variant, x[0].bits, amount), x + 1, 1);
+    struct scalar result = scalar_made_from(im, t_binary(b, site->variant, x[0].bits, amount), x + 1, 1);
     result.unknown = t_or(b, result.unknown, t_binary(b, site->variant, x[0].unknown, amount));
     result.poison = too_far(im, x[1]);
     term most = t_or(b, x[0].bits, x[0].unknown);
@@ -202,8 +195,7 @@ struct scalar lane_freeze(struct importer *im, const struct site *site, const st
         result.slack[word] = t_select(&im->b, x->poison, t_zero(64), x->slack[word]);
     term open = smear(im, x->poison, site->result.bits);
     if (!im->is_reference) {
-        /* The constant undef is a fresh choice already. */
-        open = LLVMIsUndef(LLVMGetOperand(site->instruction, 0)) ? open : t_or(&im->b, open, x->unknown);
+        open = t_or(&im->b, open, x->unknown);
         result.unknown = t_zero(site->result.bits);
     }
     return scalar_leave_open(im, result, open);
@@ -222,7 +214,8 @@ static bool poison_flag(const struct site *site) {
 struct scalar lane_abs(struct importer *im, const struct site *site, const struct scalar *x) {
     struct builder *b = &im->b;
     term negated = t_binary(b, P_SUB, t_zero(x->bits.width), x->bits);
-    struct scalar result = opaque(im, t_select(b, t_is_negative(b, x->bits), negated, x->bits), x, 1);
+    struct scalar result =
+        scalar_made_from(im, t_select(b, t_is_negative(b, x->bits), negated, x->bits), x, 1);
     if (poison_flag(site))
         flag(im, &result, x, 1, t_binary(b, P_EQ, x->bits, t_sign_bit(b, x->bits.width)));
     return result;
@@ -232,19 +225,19 @@ struct scalar lane_extreme(struct importer *im, const struct site *site, const s
     static const enum primitive tests[] = {P_ULT, [SIGNED] = P_SLT, [GREATER] = P_UGT,
                                            [SIGNED | GREATER] = P_SGT};
     term first = t_binary(&im->b, tests[site->variant], x[0].bits, x[1].bits);
-    return opaque(im, t_select(&im->b, first, x[0].bits, x[1].bits), x, 2);
+    return scalar_made_from(im, t_select(&im->b, first, x[0].bits, x[1].bits), x, 2);
 }
 
 struct scalar lane_three_way(struct importer *im, const struct site *site, const struct scalar *x) {
     struct builder *b = &im->b;
     term less = t_binary(b, site->variant & SIGNED ? P_SLT : P_ULT, x[0].bits, x[1].bits);
     term differs = t_resize(b, t_binary(b, P_NE, x[0].bits, x[1].bits), site->result.bits);
-    return opaque(im, t_or(b, smear(im, less, site->result.bits), differs), x, 2);
+    return scalar_made_from(im, t_or(b, smear(im, less, site->result.bits), differs), x, 2);
 }
 
 struct scalar lane_count_bits(struct importer *im, const struct site *site, const struct scalar *x) {
     struct builder *b = &im->b;
-    struct scalar result = opaque(im, t_unary(b, site->variant, x->bits), x, 1);
+    struct scalar result = scalar_made_from(im, t_unary(b, site->variant, x->bits), x, 1);
     result.unknown = t_with(b, P_AND, result.unknown, low_bits(g_bit_storage(x->bits.width)));
     if (site->variant != P_CTPOP && poison_flag(site))
         result.poison = t_with(b, P_EQ, t_and_not(b, x->bits, x->unknown), 0);
@@ -280,7 +273,7 @@ struct scalar lane_funnel(struct importer *im, const struct site *site, const st
         width & (width - 1) ? t_with(b, P_UREM, x[2].bits, width) : t_with(b, P_AND, x[2].bits, width - 1);
     term rest = t_binary(b, P_SUB, t_number(b, width, width), amount);
     term up = site->variant & RIGHT ? rest : amount, down = site->variant & RIGHT ? amount : rest;
-    struct scalar result = opaque(
+    struct scalar result = scalar_made_from(
         im, t_or(b, t_binary(b, P_SHL, x[0].bits, up), t_binary(b, P_LSHR, x[1].bits, down)), x + 2, 1);
     result.unknown =
         t_or(b, result.unknown,
@@ -296,7 +289,7 @@ struct scalar lane_with_overflow(struct importer *im, const struct site *site, c
     enum primitive primitive = primitive_of(site->variant);
     term bits = site->field ? wraps(im, primitive, site->variant & SIGNED, x[0].bits, x[1].bits)
                             : t_binary(&im->b, primitive, x[0].bits, x[1].bits);
-    return opaque(im, bits, x, 2);
+    return scalar_made_from(im, bits, x, 2);
 }
 
 /* A signed operation that overflows does so on the side of its first operand. */
@@ -310,19 +303,19 @@ static term saturated(struct importer *im, int variant, term first) {
 
 struct scalar lane_saturate(struct importer *im, const struct site *site, const struct scalar *x) {
     enum primitive primitive = primitive_of(site->variant);
-    return opaque(im,
-                  t_select(&im->b, wraps(im, primitive, site->variant & SIGNED, x[0].bits, x[1].bits),
-                           saturated(im, site->variant, x[0].bits),
-                           t_binary(&im->b, primitive, x[0].bits, x[1].bits)),
-                  x, 2);
+    return scalar_made_from(
+        im,
+        t_select(&im->b, wraps(im, primitive, site->variant & SIGNED, x[0].bits, x[1].bits),
+                 saturated(im, site->variant, x[0].bits), t_binary(&im->b, primitive, x[0].bits, x[1].bits)),
+        x, 2);
 }
 
 struct scalar lane_saturating_shift(struct importer *im, const struct site *site, const struct scalar *x) {
     term loses = shift_loses_bits(im, P_SHL, site->variant & SIGNED ? P_ASHR : P_LSHR, x[0].bits, x[1].bits);
-    struct scalar result = opaque(im,
-                                  t_select(&im->b, loses, saturated(im, site->variant, x[0].bits),
-                                           t_binary(&im->b, P_SHL, x[0].bits, x[1].bits)),
-                                  x, 2);
+    struct scalar result = scalar_made_from(im,
+                                            t_select(&im->b, loses, saturated(im, site->variant, x[0].bits),
+                                                     t_binary(&im->b, P_SHL, x[0].bits, x[1].bits)),
+                                            x, 2);
     result.poison = too_far(im, x[1]);
     return result;
 }

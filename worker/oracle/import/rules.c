@@ -294,7 +294,9 @@ struct value apply_rule(struct importer *im, LLVMValueRef instruction, const str
     struct value result = value_new(im, LLVMTypeOf(instruction)), operands[3];
     uint32_t lanes = 1;
     for (int i = 0; i < rule->arity; i++) {
-        operands[i] = undef_use(im, operand_value(im, instruction, i));
+        LLVMValueRef operand = LLVMGetOperand(instruction, i);
+        operands[i] =
+            undef_use(im, (rule->lane == lane_freeze ? value_undef_as_poison : value_of)(im, operand));
         lanes = MAX(lanes, operands[i].count);
     }
     for (uint32_t index = 0; index < result.count; index++) {

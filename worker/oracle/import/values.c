@@ -118,6 +118,12 @@ term any_unknown(struct importer *im, const struct scalar *x, int count) {
     return any;
 }
 
+struct scalar scalar_made_from(struct importer *im, term bits, const struct scalar *x, int count) {
+    struct scalar result = scalar_of(bits);
+    result.unknown = smear(im, any_unknown(im, x, count), bits.width);
+    return result;
+}
+
 void end_if(struct importer *im, term condition, enum ending ending, const char *why) {
     if (!t_is_zero(condition))
         t_operation(&im->b, (struct node){&op_end_if, INPUTS(condition), .constant = ending, .detail = why});
