@@ -21,10 +21,14 @@
     X(isl_operations, 5 << 20, "isl's steps to analyse or schedule a nest")   \
     X(compile_seconds, 30, "parsing, optimising and emitting for one target") \
     X(compile_bytes, 2LL << 30, "memory to compile")                          \
-    X(reuse_bytes, 64 << 20, "compiled code that each worker keeps")          \
-    X(job_seconds, 120, "one job, all its targets together")                  \
+    X(job_seconds, 120, "one job, all its targets on one worker")             \
     X(buffer_bytes, 1 << 30, "all buffers of one input")                      \
-    X(queued_jobs, 10000, "jobs waiting for a worker")
+    X(reuse_bytes, 64 << 20, "compiled code that each worker keeps")          \
+    X(queued_jobs, 10000, "jobs waiting for a worker")                        \
+    X(token_jobs, 5000, "unfinished jobs of one token or hook")               \
+    X(batch_jobs, 1000, "jobs in one batch")                                  \
+    X(lease_seconds, 10, "silence that costs a remote worker its job")        \
+    X(stop_seconds, 30, "waiting for running jobs after SIGTERM")
 
 struct limits {
 #define X(name, initial, meaning) int64_t name;

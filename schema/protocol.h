@@ -20,6 +20,9 @@ enum { WORKER_SOCKET_FD = 3 };
 /* Each worker's own open description of one file, which it holds an flock on while it times a kernel. */
 enum { WORKER_TIMING_LOCK_FD = 4 };
 
+/* A service and a remote worker must agree on this. Raise the first term when a frame changes. */
+enum { PROTOCOL_VERSION = 1000 + LIMIT_COUNT };
+
 enum frame_type {
     /* JSON: {"llvm": "22.1.8", "machine": TEXT, "targets": [{"target", "executor", "model"}]} */
     FRAME_HELLO = 1,
@@ -55,3 +58,9 @@ bool frame_write(int fd, enum frame_type type, const void *head, size_t head_len
 /* Blocking. False at the end of the stream, or for a payload longer than `most`; the frame then has
  * no payload, but keeps the type and length that were announced. */
 bool frame_read(int fd, size_t most, struct frame *frame);
+
+/* For a stream that is passed on as a whole. The payload may be cut short, or missing. */
+void frame_append(GString *stream, struct frame_header header, const void *payload, size_t length);
+
+/* Blocking. Sends such a stream. False if the peer is gone. */
+bool frames_write(int fd, GBytes *stream);

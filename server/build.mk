@@ -1,6 +1,6 @@
 # The `assay` program. It never links LLVM.
 SERVER_OBJECTS := $(call objects,$(call sources,server)) $(BUILD)/obj/embedded_files.o
-SERVER_LIBS := -lmicrohttpd -lsqlite3 -lcurl -lgnutls
+SERVER_LIBS := -lmicrohttpd -lsqlite3 -lcurl -lgnutls -lnats
 EMBEDDED_FILES := $(sort $(wildcard schema/*.json schema/schemas/*.json schema/migrations/*.sql server/cli/check/hip/*.h \
 	$(addprefix server/dashboard/*.,html js css svg) $(addprefix examples/*.,json ll) $(addprefix examples/*/*.,json ll)))
 

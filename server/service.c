@@ -2,9 +2,12 @@
 
 #include "server/forge/hooks.h"
 #include "server/http/http.h"
-#include "server/http/loopback.h"
+#include "server/http/listener.h"
 #include "server/http/waiters.h"
-#include "server/queue/pool.h"
+#include "server/queue/clerk.h"
+#include "server/remote/leases.h"
+#include "server/store/pruner.h"
+#include "server/store/tokens.h"
 
 #include <unistd.h>
 
@@ -14,46 +17,88 @@ static void on_settled(void *context, const char *job_id) {
     hooks_wake(service->hooks);
 }
 
+/* Remote workers need a moment to find a service that has just started. */
+static int64_t roster_settles_at(const struct settings *settings) {
+    int64_t seconds = LEASES_UNTIL_FORGOTTEN * MIN(settings->limits.lease_seconds, INT32_MAX);
+    return settings->nats ? g_get_monotonic_time() + seconds * G_USEC_PER_SEC : 0;
+}
+
 static bool start_parts(struct service *service, const struct settings *settings, char **error) {
     if (!(service->store = store_open(settings->db, settings->scratch, error)))
         return false;
-    if (!(service->queue = queue_new(service->store, &service->limits, on_settled, service))) {
+    if (!(service->queue =
+              queue_new(service->store, service->roster, &service->limits, on_settled, service))) {
         *error = g_strdup_printf("cannot read the database %s", settings->db);
         return false;
     }
-    service->pool = pool_start(service->queue, &service->limits, settings->workers, error);
-    return service->pool;
+    if (!(service->pool = pool_start(service->queue, settings->workers, error)))
+        return false;
+    service->clerk = clerk_start(service->queue);
+    if (settings->nats)
+        service->leases = leases_start(service->queue, settings->nats, settings->ca_file);
+    if (settings->prune_days)
+        service->pruner = pruner_start(service->store, settings->prune_days);
+    return true;
+}
+
+static void warn_of_access(const struct service *service, const struct settings *settings) {
+    struct db *db = store_borrow(service->store);
+    if (!service->is_loopback && !tokens_were_made(db))
+        log_warning("no_tokens", "every call will be refused until `assay token create` has made a token");
+    store_return(service->store, db);
+    if (!service->is_loopback && !settings->tls_key)
+        log_warning("no_tls", "without --tls-cert and --tls-key, tokens cross the network as plain text");
 }
 
 struct service *service_start(const struct settings *settings, char **error) {
-    char *url = NULL;
-    int listener = loopback_listen(settings->listen, &url, error);
-    if (listener < 0)
+    struct listener listener;
+    if ((*error = listener_open(settings->listen, &listener)))
         return NULL;
     struct service *service = g_new(struct service, 1);
-    *service = (struct service){url, settings->limits, .waiters = waiters_new()};
+    *service =
+        (struct service){g_strconcat(settings->tls_key ? "https://" : "http://", listener.address, NULL),
+                         g_strdup(settings->public_url),
+                         listener.is_loopback,
+                         settings->limits,
+                         .roster = roster_new(roster_settles_at(settings)),
+                         .waiters = waiters_new(http_most_waiters())};
+    g_free(listener.address);
     service->hooks = hooks_new(service, settings);
     if (start_parts(service, settings, error))
-        service->http = http_start(service, listener, error);
+        service->http = http_start(service, listener.socket, settings, error);
     else
-        close(listener);
-    if (service->http)
-        hooks_start(service->hooks);
-    else
-        g_clear_pointer(&service, service_stop);
+        close(listener.socket);
+    if (!service->http) {
+        service_stop(service);
+        return NULL;
+    }
+    hooks_start(service->hooks);
+    warn_of_access(service, settings);
     return service;
+}
+
+bool service_drain(struct service *service) {
+    queue_close(service->queue);
+    return queue_counts(service->queue).running;
 }
 
 /* Each part stops before those that it calls. The store's last writes call the queue, waiters and hooks. */
 void service_stop(struct service *service) {
+    if (service->queue)
+        queue_close(service->queue);
     waiters_close(service->waiters);
     g_clear_pointer(&service->http, http_stop);
     hooks_stop(service->hooks);
+    g_clear_pointer(&service->pruner, pruner_stop);
+    g_clear_pointer(&service->clerk, clerk_stop);
+    g_clear_pointer(&service->leases, leases_stop);
     g_clear_pointer(&service->pool, pool_stop);
     g_clear_pointer(&service->store, store_close);
     g_clear_pointer(&service->queue, queue_free);
+    roster_free(service->roster);
     hooks_free(service->hooks);
     waiters_free(service->waiters);
+    g_free(service->public_url);
     g_free(service->url);
     g_free(service);
 }

@@ -5,11 +5,17 @@
 #include "server/settings.h"
 
 struct service {
-    char *url; /* http://HOST:PORT */
+    char *url;        /* http://HOST:PORT */
+    char *public_url; /* or NULL */
+    bool is_loopback;
     struct limits limits;
     struct store *store;
     struct queue *queue;
+    struct roster *roster;
     struct pool *pool;
+    struct clerk *clerk;
+    struct leases *leases; /* NULL without a broker */
+    struct pruner *pruner; /* NULL unless it is asked for */
     struct waiters *waiters;
     struct hooks *hooks;
     struct http *http;
@@ -17,6 +23,9 @@ struct service {
 
 /* Returns once requests are answered and a worker is ready; or NULL and a message for g_free. */
 struct service *service_start(const struct settings *settings, char **error);
+
+/* Starts no more jobs, though it still stores new ones. Says whether any is running. */
+bool service_drain(struct service *service);
 
 /* Answers the clients that are waiting, and ends the workers. Unfinished jobs stay in the database. */
 void service_stop(struct service *service);

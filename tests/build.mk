@@ -8,7 +8,7 @@ $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(WORKER_ARCHIVE) $
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed $^ $(WORKER_LIBS) $(SHARED_LIBS) -o $@
 
-$(BUILD)/tests/migrations: $(call objects,$(addprefix server/store/,store.c db.c sets.c))
+$(BUILD)/tests/migrations: $(call objects,$(addprefix server/,log.c store/store.c store/database.c store/db.c store/sets.c))
 $(BUILD)/tests/migrations: SHARED_LIBS += -lsqlite3
 
 # The oracle alone, which tests/e2e/oracle_pipe.py feeds.

@@ -1,16 +1,20 @@
-/* assay-worker: compiles and checks the jobs that arrive on its socket. See schema/protocol.h. */
+/* assay-worker: compiles and checks the jobs that arrive on its socket. See schema/protocol.h.
+ * Without that socket, it is a remote worker: see server/cli/admin/work.c. */
 #include "worker/process/launcher.h"
 #include "worker/process/serve.h"
 #include "worker/process/spawn.h"
 #include "worker/process/supervisor.h"
 #include "worker/target/target.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <llvm-c/Core.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 static bool say_hello(void) {
     unsigned major = 0, minor = 0, patch = 0;
@@ -40,12 +44,27 @@ static void reset_signals(void) {
     signal(SIGCHLD, SIG_DFL);
 }
 
-int main(int argc, char **argv) {
-    (void)argv;
-    if (argc > 1 || fcntl(WORKER_SOCKET_FD, F_SETFD, FD_CLOEXEC)) {
-        g_printerr("assay-worker is started by `assay serve`, and is of no use alone\n");
-        return 2;
+/* Another process does the talking, so that no job's memory ever holds a token. */
+static int work_remotely(int argc, char **argv) {
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, "assay", "work", "--program", self, NULL);
+    for (int i = 1; i < argc; i++)
+        g_strv_builder_add(builder, argv[i]);
+    g_auto(GStrv) arguments = g_strv_builder_end(builder);
+    /* An installed worker for another LLVM has a folder of its own. */
+    for (const char *const *folder = (const char *[]){"", "..", NULL}; *folder; folder++) {
+        g_autofree char *assay = program_path(*folder, "assay");
+        execv(assay, arguments);
     }
+    g_printerr("assay-worker: cannot run the `assay` beside it: %s\n", g_strerror(errno));
+    return 2;
+}
+
+int main(int argc, char **argv) {
+    if (argc > 1 || getsockname(WORKER_SOCKET_FD, &(struct sockaddr){0}, &(socklen_t){0}))
+        return work_remotely(argc, argv);
+    fcntl(WORKER_SOCKET_FD, F_SETFD, FD_CLOEXEC);
     reset_signals();
     fcntl(WORKER_TIMING_LOCK_FD, F_SETFD, FD_CLOEXEC);
     /* Pages that a job has freed are cheaper to use again than new ones. */

@@ -12,8 +12,7 @@ CREATE TABLE jobs (
     branch       TEXT,
     baseline     INTEGER NOT NULL DEFAULT 1, -- 0: later timings are not held against it
     seed         TEXT NOT NULL,
-    llvm         TEXT,
-    machine      TEXT,
+    owner        TEXT NOT NULL DEFAULT '', -- a token's name, or 'hook:NAME'
     submitted_at INTEGER NOT NULL,
     started_at   INTEGER,
     finished_at  INTEGER
@@ -34,13 +33,17 @@ CREATE TABLE labels (
     PRIMARY KEY (job, name)
 ) STRICT, WITHOUT ROWID;
 
--- One row for each target, from submission on; verdict and summary are set when the job is done.
+-- One row for each version and target, from submission on. The rest is set as a worker answers for it.
 CREATE TABLE results (
-    job      INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
-    position INTEGER NOT NULL,
-    target   TEXT NOT NULL,
-    verdict  TEXT,
-    summary  TEXT, -- the result's JSON, less its counterexample and cases
+    job         INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    position    INTEGER NOT NULL,
+    target      TEXT NOT NULL,
+    wanted_llvm INTEGER NOT NULL DEFAULT 0, -- the major version that the request names
+    verdict     TEXT,
+    llvm        TEXT,
+    machine     TEXT,
+    started_at  INTEGER,
+    summary     TEXT, -- the result's JSON, less its counterexample and cases
     PRIMARY KEY (job, position)
 ) STRICT, WITHOUT ROWID;
 
@@ -54,12 +57,38 @@ CREATE TABLE result_details (
 ) STRICT;
 
 CREATE TABLE artifacts (
-    job    INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
-    target TEXT NOT NULL,
-    name   TEXT NOT NULL,
-    body   BLOB NOT NULL,
-    PRIMARY KEY (job, target, name)
+    job      INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    name     TEXT NOT NULL,
+    body     BLOB NOT NULL,
+    PRIMARY KEY (job, position, name),
+    FOREIGN KEY (job, position) REFERENCES results ON DELETE CASCADE
 ) STRICT;
+
+-- Submissions that had an Idempotency-Key. Each made jobs in a row.
+CREATE TABLE keyed_submissions (
+    owner       TEXT NOT NULL,
+    key         TEXT NOT NULL,
+    fingerprint TEXT NOT NULL, -- SHA-256 of what was asked
+    first_job   INTEGER NOT NULL,
+    job_count   INTEGER NOT NULL,
+    PRIMARY KEY (owner, key)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE tokens (
+    hash       TEXT PRIMARY KEY, -- SHA-256 of the secret
+    name       TEXT NOT NULL,
+    role       TEXT NOT NULL CHECK (role IN ('read', 'submit', 'worker', 'admin')),
+    most_jobs  INTEGER,
+    created_at INTEGER NOT NULL,
+    revoked_at INTEGER
+) STRICT, WITHOUT ROWID;
+
+CREATE UNIQUE INDEX tokens_by_name ON tokens (name) WHERE revoked_at IS NULL;
+
+-- One row. It tells this database's stream from others on a shared broker.
+CREATE TABLE service (id TEXT NOT NULL) STRICT;
+INSERT INTO service VALUES (hex(randomblob(8)));
 
 -- What a webhook's delivery asks for: one commit's checks, and their status.
 CREATE TABLE hook_runs (
@@ -88,7 +117,7 @@ CREATE INDEX hook_runs_unfinished ON hook_runs (hook) WHERE step != 'done';
 CREATE TABLE hook_jobs (
     seq     INTEGER PRIMARY KEY,
     run     INTEGER NOT NULL REFERENCES hook_runs ON DELETE CASCADE,
-    job     INTEGER REFERENCES jobs ON DELETE CASCADE,
+    job     INTEGER REFERENCES jobs ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED,
     request BLOB CHECK ((request IS NULL) = (job IS NOT NULL))
 ) STRICT;
 
@@ -182,16 +211,19 @@ CREATE TABLE points (
 
 -- Passing machine code that later commits may be timed against.
 CREATE TABLE baselines (
-    repository TEXT NOT NULL,
-    name       TEXT NOT NULL,
-    target     TEXT NOT NULL,
-    processor  TEXT NOT NULL, -- the machine, less its host name
-    job        INTEGER NOT NULL,
-    branch     INTEGER NOT NULL,
-    PRIMARY KEY (repository, name, target, processor, job)
+    job         INTEGER NOT NULL,
+    position    INTEGER NOT NULL,
+    repository  TEXT NOT NULL,
+    branch      INTEGER NOT NULL,
+    name        TEXT NOT NULL,
+    target      TEXT NOT NULL,
+    processor   TEXT NOT NULL, -- the machine, less its host name
+    wanted_llvm INTEGER NOT NULL,
+    PRIMARY KEY (job, position)
 ) STRICT, WITHOUT ROWID;
 
-CREATE INDEX baselines_by_branch ON baselines (branch, name, target, processor, job);
+CREATE INDEX baselines_by_repository ON baselines (repository, name, target, processor, wanted_llvm, job);
+CREATE INDEX baselines_by_branch ON baselines (branch, name, target, processor, wanted_llvm, job);
 
 CREATE VIEW point_recorder (branch, name, target, machine, llvm, verdict, point, slower) AS
 SELECT 0, '', '', '', '', '', 0, 0 WHERE 0;
@@ -207,8 +239,8 @@ CREATE TRIGGER record_point INSTEAD OF INSERT ON point_recorder BEGIN
           (new.branch, new.name, new.target, new.machine, new.llvm);
 END;
 
-CREATE VIEW history_recorder (job, repository, branch, name, commit_id, machine, llvm) AS
-SELECT 0, '', '', '', '', '', '' WHERE 0;
+CREATE VIEW history_recorder (job, repository, branch, name, commit_id) AS
+SELECT 0, '', '', '', '' WHERE 0;
 CREATE TRIGGER record_history INSTEAD OF INSERT ON history_recorder BEGIN
     INSERT INTO branches (repository, name, last_job) VALUES (new.repository, new.branch, new.job)
     ON CONFLICT DO UPDATE SET last_job = max(last_job, new.job);
@@ -218,19 +250,19 @@ CREATE TRIGGER record_history INSTEAD OF INSERT ON history_recorder BEGIN
     ON CONFLICT DO UPDATE SET first_job = new.job WHERE new.job < first_job;
 
     INSERT INTO point_recorder
-    SELECT b.id, new.name, target, machine, llvm, verdict,
+    SELECT b.id, new.name, target, iif(m.own, machine, ''), iif(l.own, llvm, ''), verdict,
            job * 256 + position, summary ->> '$.timing.comparison.slower' IS 1
     FROM branches b CROSS JOIN results
-    CROSS JOIN (SELECT '' AS machine UNION ALL SELECT new.machine WHERE new.machine != '')
-    CROSS JOIN (SELECT '' AS llvm UNION ALL SELECT new.llvm WHERE new.llvm != '')
-    WHERE (b.repository, b.name) = (new.repository, new.branch) AND job = new.job;
+    CROSS JOIN (SELECT 0 AS own UNION ALL SELECT 1) m CROSS JOIN (SELECT 0 AS own UNION ALL SELECT 1) l
+    WHERE (b.repository, b.name) = (new.repository, new.branch) AND job = new.job
+      AND (NOT m.own OR machine != '') AND (NOT l.own OR llvm != '');
 
     INSERT INTO baselines
-    SELECT new.repository, new.name, target, substr(new.machine, instr(new.machine, '(')), job, b.id
+    SELECT job, position, new.repository, b.id, new.name, target, substr(machine, instr(machine, '(')), wanted_llvm
     FROM branches b CROSS JOIN results r
     WHERE (b.repository, b.name) = (new.repository, new.branch) AND job = new.job AND verdict = 'pass'
       AND new.name != '' AND new.commit_id != '' AND summary ->> '$.info.code_hash' IS NOT NULL
-      AND EXISTS (SELECT 1 FROM artifacts a WHERE (a.job, a.target, a.name) = (r.job, r.target, 'kernel.o'));
+      AND EXISTS (SELECT 1 FROM artifacts a WHERE (a.job, a.position, a.name) = (r.job, r.position, 'kernel.o'));
 END;
 
 CREATE VIEW ending_recorder (job) AS SELECT 0 WHERE 0;
@@ -240,6 +272,6 @@ CREATE TRIGGER record_ending INSTEAD OF INSERT ON ending_recorder BEGIN
     SELECT seq, 'verdict=' || verdict FROM jobs WHERE seq = new.job;
 
     INSERT INTO history_recorder
-    SELECT seq, coalesce(repository, ''), coalesce(branch, ''), name, commit_id, machine, llvm
+    SELECT seq, coalesce(repository, ''), coalesce(branch, ''), name, commit_id
     FROM jobs WHERE seq = new.job AND state = 'done' AND baseline;
 END;

@@ -1,4 +1,5 @@
 #include "common/suggest.h"
+#include "server/cli/admin/admin.h"
 #include "server/cli/commands.h"
 
 #include <err.h>
@@ -14,6 +15,9 @@ static const struct command {
     {"serve", "Run the service", serve_command},
     {"check", "Check files, or the jobs in assay.json", check_command},
     {"fuzz", "Test LLVM on random kernels", fuzz_command},
+    {"token", "Make, list and revoke tokens", token_command},
+    {"backup", "Copy the database, even while it is being served", backup_command},
+    {"work", "Run jobs for a service on another machine", work_command},
 };
 
 static void print_usage(FILE *stream) {

@@ -1,17 +1,14 @@
+#include "server/cli/admin/admin.h"
 #include "server/cli/commands.h"
+#include "server/log.h"
 #include "server/service.h"
 
-#include <err.h>
-#include <glib.h>
 #include <malloc.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
 
 static void suit_process_to_serving(void) {
-    /* A write to a closed log or past a quota fails, and no more. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    admin_hold_signals();
     /* Each waiting client holds a descriptor. */
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
@@ -20,31 +17,30 @@ static void suit_process_to_serving(void) {
     mallopt(M_MMAP_THRESHOLD, 256 << 10);
 }
 
-static void serve_until_signalled(const struct settings *settings, char **error) {
-    sigset_t stop; /* blocked before there are threads, so that only sigwait sees them */
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGINT);
-    sigaddset(&stop, SIGTERM);
-    sigprocmask(SIG_BLOCK, &stop, NULL);
-    struct service *service = service_start(settings, error);
+static bool drain(void *service) {
+    return service_drain(service);
+}
+
+static char *serve_until_signalled(const struct settings *settings) {
+    char *error = NULL;
+    suit_process_to_serving();
+    log_as_json(settings->log_level);
+    struct service *service = service_start(settings, &error);
     if (!service)
-        return;
+        return error;
+    log_info("listening", "url", service->url, NULL);
     printf("listening on %s\n", service->url);
     fflush(stdout);
-    int received = 0;
-    sigwait(&stop, &received);
+    admin_await_stop(drain, service, settings->limits.stop_seconds);
     service_stop(service);
+    return NULL;
 }
 
 int serve_command(int argc, char **argv) {
     struct settings settings = settings_default();
-    g_autofree char *error = settings_read_command_line(&settings, argc, argv);
-    if (!error) {
-        suit_process_to_serving();
-        serve_until_signalled(&settings, &error);
-    }
+    char *error = settings_read_command_line(&settings, argc, argv);
+    if (!error)
+        error = serve_until_signalled(&settings);
     settings_clear(&settings);
-    if (error)
-        warnx("%s", error);
-    return error ? EXIT_TROUBLE : 0;
+    return admin_conclude(error);
 }

@@ -2,10 +2,9 @@
 
 #include "server/forge/plan.h"
 #include "server/forge/status.h"
+#include "server/log.h"
 #include "server/manifest.h"
 #include "server/queue/queue.h"
-
-#include <err.h>
 
 enum {
     LOCAL_RETRY_MILLISECONDS = 1000, /* for a full queue or disk */
@@ -99,8 +98,9 @@ static enum run_step again_soon(struct turn *turn) {
     return turn->run.step;
 }
 
-static void link_job(void *context, struct db *db, int64_t job_seq) {
+static bool link_job(void *context, struct db *db, int64_t job_seq) {
     runs_set_job(db, ((struct turn *)context)->ticket, job_seq);
+    return true;
 }
 
 /* STEP_JUDGE once the job is on disk. */
@@ -113,8 +113,11 @@ static enum run_step submit_request(struct turn *turn, struct arena *scratch, GB
     if (!request)
         return end_early(turn, RUN_FAILURE,
                          arena_printf(turn->arena, "%s: %s", refusal.path, refusal.message));
-    char id[JOB_ID_LENGTH + 1];
-    return queue_submit(service->queue, request, bytes, id, link_job, on_stored, turn) && await_write(turn)
+    struct submission *submission =
+        submission_new(arena_printf(scratch, "hook:%s", turn->run.hook), service->limits.token_jobs);
+    submission_add(submission, request, bytes);
+    return queue_submit(service->queue, submission, link_job, on_stored, turn) == ADMITTED &&
+                   await_write(turn)
                ? STEP_JUDGE
                : again_soon(turn);
 }
@@ -155,7 +158,7 @@ static enum run_step (*const steps[STEP_DONE])(struct turn *turn) = {
 static enum run_step back_off(struct turn *turn) {
     const struct client *client = turn->stepper->client;
     struct run *run = &turn->run;
-    warnx("hook %s, commit %.12s: %s", run->hook, run->commit, client->fault);
+    log_warning("forge", "hook %s, commit %.12s: %s", run->hook, run->commit, client->fault);
     run->error = arena_printf(turn->arena, "%s", client->fault);
     int64_t seconds = client->rate_limited && !client->wait_seconds ? UNTIMED_LIMIT_SECONDS : 1;
     seconds = MIN(seconds << MIN(run->attempts, 16), LONGEST_BACKOFF_SECONDS);

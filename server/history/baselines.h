@@ -2,8 +2,7 @@
 #pragma once
 
 #include "server/store/jobs.h"
-#include "server/store/store.h"
 
-/* Sends a FRAME_BASELINE for each of the job's targets that has one. False if the worker is gone. */
-bool baselines_send(struct store *store, int socket, const char *machine, const struct job_record *job,
-                    const struct limits *limits);
+/* The payload of a FRAME_BASELINE for this part of the job, or NULL. */
+GBytes *baselines_find(struct db *db, const char *machine, int64_t seq, const struct request *request,
+                       const struct part *part);

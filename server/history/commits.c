@@ -31,8 +31,9 @@ GBytes *history_commits(struct db *db, const struct history_query *query) {
         "SELECT first_job, json_object('commit', c.commit_id, 'submitted_at', " SUBMITTED_AT ","
         " 'verdicts', json((SELECT json_group_object(verdict, results) FROM"
         "  (SELECT verdict, count(*) AS results FROM (SELECT r.verdict, max(j.seq) FROM" RESULTS_WHERE
-        "   j.commit_id = c.commit_id AND r.verdict IS NOT NULL AND j.baseline"
-        "   AND coalesce(j.branch, '') = coalesce(?2, '') GROUP BY coalesce(j.name, j.seq), r.target)"
+        "   j.commit_id = c.commit_id AND j.state = 'done' AND j.baseline"
+        "   AND coalesce(j.branch, '') = coalesce(?2, '') "
+        "   GROUP BY coalesce(j.name, j.seq), r.target, r.wanted_llvm)"
         "  GROUP BY verdict))))"
         " FROM commits c CROSS JOIN jobs ON seq = first_job WHERE first_job < ?3 AND c.branch ="
         " (SELECT id FROM branches WHERE (repository, name) = (coalesce(?1, ''), coalesce(?2, '')))"
@@ -61,11 +62,11 @@ GBytes *history_compare(struct db *db, const struct history_query *query, const 
                         const char *head) {
     static const char sql[] =
         "WITH sides (is_head, commit_id) AS (VALUES (0, ?2), (1, ?3)),"
-        " found AS (SELECT is_head, j.name, iif(j.name IS NULL, j.seq, 0) AS alone, r.target,"
+        " found AS (SELECT is_head, j.name, iif(j.name IS NULL, j.seq, 0) AS alone, r.target, wanted_llvm,"
         "  " POINT " AS point FROM sides s CROSS JOIN" RESULTS_WHERE " j.commit_id = s.commit_id"
-        "  AND j.state = 'done' AND (?4 IS NULL OR j.machine = ?4) AND (?5 IS NULL OR j.llvm = ?5))"
+        "  AND j.state = 'done' AND (?4 IS NULL OR r.machine = ?4) AND (?5 IS NULL OR r.llvm = ?5))"
         " SELECT max(point) FILTER (WHERE NOT is_head), max(point) FILTER (WHERE is_head) FROM found"
-        " GROUP BY name, alone, target ORDER BY name, alone, target";
+        " GROUP BY name, alone, target, wanted_llvm ORDER BY name, alone, target, wanted_llvm";
     g_autofree char *chosen = base ? g_strdup(base) : previous_commit(db, query->repository, head);
     g_autoptr(GBytes) opening = db_bytes(
         db, "SELECT '{\"base\":' || json_quote(?) || ',\"head\":' || json_quote(?) || ',\"pairs\":['", "tt",

@@ -16,8 +16,8 @@
     NEXT(commit, "j.commit_id")                                                     \
     NEXT(name, "j.name")                                                            \
     NEXT(target, "r.target")                                                        \
-    NEXT(machine, "j.machine")                                                      \
-    NEXT(llvm, "j.llvm")                                                            \
+    NEXT(machine, "r.machine")                                                      \
+    NEXT(llvm, "r.llvm")                                                            \
     NEXT(verdict, "r.verdict")                                                      \
     NEXT(stage, TEXT("stage"))                                                      \
     NEXT(reason, TEXT("reason"))                                                    \

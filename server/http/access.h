@@ -1,8 +1,8 @@
-/* Who may call. There are no accounts, so only programs on this machine, and the dashboard's own pages. */
+/* Who may call. A service on loopback that has never had a token serves the programs on its machine, and the
+ * dashboard's own pages. Any other asks for a token. */
 #pragma once
 
 #include "server/http/call.h"
 
-/* False, with a reply, for anyone else. A webhook's delivery carries its own proof, which its route checks.
- */
-bool access_admit(struct call *call, const char *method, const char *path);
+/* Fills in the call's caller; or is false, with a reply. */
+bool access_admit(struct call *call);

@@ -72,6 +72,12 @@ bool call_was_stored(struct call *call) {
     return call->write_status == SQLITE_OK;
 }
 
+bool call_was_read(struct call *call, int status) {
+    if (status != SQLITE_OK)
+        call_fail(call, 500, "storage", "the database cannot be read: %s", sqlite3_errstr(status));
+    return status == SQLITE_OK;
+}
+
 const char *call_parameter(const struct call *call, const char *name) {
     return MHD_lookup_connection_value(call->connection, MHD_GET_ARGUMENT_KIND, name);
 }

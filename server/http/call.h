@@ -4,6 +4,8 @@
 
 #include "server/service.h"
 #include "server/store/jobs.h"
+#include "server/store/store.h"
+#include "server/store/tokens.h"
 
 #include <microhttpd.h>
 
@@ -12,6 +14,9 @@ typedef void handler(struct call *call);
 
 enum { MOST_CAPTURES = 3 };
 
+/* What a route asks of its caller. A webhook's delivery carries its own proof, which its route checks. */
+enum need { NEEDS_READ, NEEDS_SUBMIT, NEEDS_WORKER, NEEDS_NOTHING };
+
 struct call {
     struct service *service;
     struct http *http;
@@ -19,15 +24,18 @@ struct call {
     struct arena *arena;
     struct db *db; /* for reading, while a handler runs; if it fails, the answer is 500 */
 
+    enum need need;
+    struct token caller;                 /* its name is empty if the service has no tokens */
     const char *captures[MOST_CAPTURES]; /* what the route's stars matched */
     GString *body;                       /* only for the route's own handler, which may take it */
-    size_t held_bytes;                   /* what the call counts towards transfer_bytes */
+    size_t most_bytes, received_bytes;   /* of the body */
 
     handler *next;
     bool was_suspended;
 
     /* What handlers keep while the call is suspended. */
     const char *job_id;
+    struct order *order;
     int64_t deadline; /* monotonic */
     int write_status;
     bool run_is_new;
@@ -58,3 +66,6 @@ void call_resume(struct call *call);
 /* A queue_stored that resumes a call. If the write failed, call_was_stored then replies, and is false. */
 void call_on_stored(void *context, int status);
 bool call_was_stored(struct call *call);
+
+/* False, with a reply, unless this status of a reader is SQLITE_OK. */
+bool call_was_read(struct call *call, int status);

@@ -1,10 +1,10 @@
 #include "server/http/http.h"
 
 #include "server/http/access.h"
+#include "server/http/connections.h"
 #include "server/http/routes.h"
-#include "server/store/store.h"
+#include "server/queue/answers.h"
 
-#include <inttypes.h>
 #include <malloc.h>
 #include <string.h>
 #include <unistd.h>
@@ -21,13 +21,13 @@ enum {
 struct http {
     struct service *service;
     struct MHD_Daemon *daemon;
+    struct connections *connections;
 
     GMutex lock; /* over all below */
     GCond changed;
     bool stopping;
     int suspended; /* the library aborts if it is stopped with any */
     int owed;      /* calls that were suspended and whose answers are not yet sent */
-    size_t held_bytes;
 };
 
 bool call_suspend(struct call *call, handler *next) {
@@ -41,6 +41,7 @@ bool call_suspend(struct call *call, handler *next) {
     http->owed += !call->was_suspended;
     call->was_suspended = true;
     call->next = next;
+    connections_await_service(http->connections, call->connection);
     MHD_suspend_connection(call->connection);
     return true;
 }
@@ -54,41 +55,34 @@ void call_resume(struct call *call) {
 }
 
 static void refuse_large_body(struct call *call) {
-    call_fail(call, 413, "limit_exceeded", "the body is over the limit body_bytes (%" PRId64 ")",
-              call->service->limits.body_bytes);
+    call_fail(call, 413, "limit_exceeded", "the body is over the limit body_bytes (%zu)", call->most_bytes);
 }
 
-/* Makes this the call's share of transfer_bytes; or is false, with a reply. A body that is alone always fits.
- */
+/* Makes this the call's share of transfer_bytes; or is false, with a reply. */
 static bool hold(struct call *call, size_t bytes) {
-    struct http *http = call->http;
-    int64_t limit = call->service->limits.transfer_bytes;
-    bytes = bytes > SMALL_BODY_BYTES ? bytes : 0;
-    g_mutex_lock(&http->lock);
-    size_t others = http->held_bytes - call->held_bytes;
-    bool fits = !bytes || !others || others + bytes <= (size_t)limit;
-    call->held_bytes = fits ? bytes : 0;
-    http->held_bytes = others + call->held_bytes;
-    g_mutex_unlock(&http->lock);
+    bool fits =
+        connections_hold(call->http->connections, call->connection, bytes > SMALL_BODY_BYTES ? bytes : 0);
     if (!fits)
-        call_refuse_for_now(call, "the bodies in flight are", "transfer_bytes", limit);
+        call_refuse_for_now(call, "the bodies in flight are", "transfer_bytes",
+                            call->service->limits.transfer_bytes);
     return fits;
 }
 
 size_t http_held_bytes(struct http *http) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&http->lock);
-    return http->held_bytes;
+    return connections_held_bytes(http->connections);
 }
 
 static void drop_body(struct call *call) {
     if (call->body)
         g_string_free(g_steal_pointer(&call->body), TRUE);
-    if (call->held_bytes > LARGE_BODY_BYTES)
+    if (call->received_bytes > LARGE_BODY_BYTES)
         malloc_trim(0); /* its JSON tree was many small blocks, which glibc would keep */
+    call->received_bytes = 0;
     hold(call, 0);
 }
 
 static enum MHD_Result send_reply(struct call *call) {
+    connections_await_client(call->http->connections, call->connection);
     return MHD_queue_response(call->connection, call->status, call->response);
 }
 
@@ -97,8 +91,11 @@ static enum MHD_Result send_reply(struct call *call) {
 static enum MHD_Result begin_call(struct call *call, const char *method, const char *path) {
     const char *announced = call_header(call, MHD_HTTP_HEADER_CONTENT_LENGTH);
     uint64_t length = announced ? g_ascii_strtoull(announced, NULL, 10) : 0;
-    if (access_admit(call, method, path) && (call->next = route_find(call, method, path)) &&
-        length > (uint64_t)call->service->limits.body_bytes)
+    connections_await_client(call->http->connections, call->connection);
+    call->next = route_find(call, method, path);
+    call->most_bytes = call->next == answer_lease ? answers_most_bytes(&call->service->limits)
+                                                  : (size_t)call->service->limits.body_bytes;
+    if (access_admit(call) && call->next && length > call->most_bytes)
         refuse_large_body(call);
     if (!call->response)
         call->body = g_string_new("");
@@ -110,9 +107,10 @@ static enum MHD_Result begin_call(struct call *call, const char *method, const c
 static void receive(struct call *call, const char *bytes, size_t length) {
     if (call->response)
         return;
-    if (call->body->len + length > (size_t)call->service->limits.body_bytes)
+    call->received_bytes += length;
+    if (call->received_bytes > call->most_bytes)
         refuse_large_body(call);
-    else if (hold(call, call->body->len + length))
+    else if (hold(call, call->received_bytes))
         g_string_append_len(call->body, bytes, (gssize)length);
     if (call->response)
         drop_body(call);
@@ -126,8 +124,8 @@ static void run_handler(struct call *call) {
     call->db = store_borrow(call->service->store);
     handle(call);
     int status = store_return(call->service->store, g_steal_pointer(&call->db));
-    if (status != SQLITE_OK && !call->next)
-        call_fail(call, 500, "storage", "the database cannot be read: %s", sqlite3_errstr(status));
+    if (!call->next)
+        call_was_read(call, status);
 }
 
 /* The library calls this for the headers, for each piece of the body, at its end, and after each resumption.
@@ -172,25 +170,49 @@ static void on_completed(void *data, struct MHD_Connection *connection G_GNUC_UN
     g_cond_signal(&http->changed);
 }
 
-struct http *http_start(struct service *service, int listener, char **error) {
+/* Clients must leave descriptors for workers and the database. */
+static unsigned most_connections(void) {
+    return MIN(sysconf(_SC_OPEN_MAX) * 3 / 4, MOST_CONNECTIONS);
+}
+
+unsigned http_most_waiters(void) {
+    return most_connections() * 3 / 4;
+}
+
+static void http_free(struct http *http) {
+    connections_free(http->connections);
+    g_free(http);
+}
+
+struct http *http_start(struct service *service, int listener, const struct settings *settings,
+                        char **error) {
     struct http *http = g_new0(struct http, 1);
     http->service = service;
-    /* Clients must leave descriptors for workers and the database. */
-    unsigned connections = MIN(sysconf(_SC_OPEN_MAX) * 3 / 4, MOST_CONNECTIONS);
+    /* The library accepts none over its limit, so room is made before that. */
+    http->connections = connections_new(most_connections() * 7 / 8, service->limits.transfer_bytes);
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
         {MHD_OPTION_THREAD_POOL_SIZE, THREADS, NULL},
-        {MHD_OPTION_CONNECTION_LIMIT, connections, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, most_connections(), NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed, http},
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)connections_notify, http->connections},
+        {settings->tls_key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, settings->tls_key},
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, settings->tls_cert},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
         {MHD_OPTION_END, 0, NULL},
     };
-    http->daemon = MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
-                                    on_request, http, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    unsigned flags =
+        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (settings->tls_key ? MHD_USE_TLS : 0);
+    http->daemon =
+        MHD_start_daemon(flags, 0, NULL, NULL, on_request, http, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
     if (http->daemon)
         return http;
-    *error = g_strdup("cannot start the HTTP server");
-    g_free(http);
+    *error = g_strdup(
+        settings->tls_key
+            ? "cannot start the HTTPS server: the key must be the certificate's, and have no password"
+            : "cannot start the HTTP server");
+    http_free(http);
     return NULL;
 }
 
@@ -204,5 +226,5 @@ void http_stop(struct http *http) {
         continue;
     g_mutex_unlock(&http->lock);
     MHD_stop_daemon(http->daemon);
-    g_free(http);
+    http_free(http);
 }

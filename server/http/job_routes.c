@@ -7,18 +7,6 @@
 
 #include <string.h>
 
-enum { LONGEST_WAIT_SECONDS = 600 };
-
-static bool read_wait(struct call *call) {
-    const char *text = parameter_given(call, "wait");
-    char *end = NULL;
-    double seconds = text ? g_ascii_strtod(text, &end) : 0;
-    if (text && (!g_ascii_isdigit(*text) || *end))
-        return parameter_refuse(call, "wait", "a number of seconds");
-    call->deadline = g_get_monotonic_time() + (int64_t)(MIN(seconds, LONGEST_WAIT_SECONDS) * G_USEC_PER_SEC);
-    return true;
-}
-
 static void reply_found(struct call *call, const char *what, const char *type, GBytes *body) {
     if (body)
         call_reply(call, 200, type, body);
@@ -26,68 +14,16 @@ static void reply_found(struct call *call, const char *what, const char *type, G
         call_fail(call, 404, "not_found", "there is no such %s", what);
 }
 
-/* Says whether the job is done. */
-static bool reply_job(struct call *call) {
+static void show_job(struct call *call) {
     g_autofree char *running = queue_running(call->service->queue);
     bool done = false;
     reply_found(call, "job", "application/json", view_job(call->db, running, call->job_id, &done));
-    return done;
-}
-
-static void show_job(struct call *call) {
-    reply_job(call);
-}
-
-static void show_new_job(struct call *call) {
-    if (!reply_job(call))
-        call->status = 202;
-    MHD_add_response_header(call->response, MHD_HTTP_HEADER_LOCATION,
-                            arena_printf(call->arena, "/v1/jobs/%s", call->job_id));
-}
-
-static void wait_then(struct call *call, handler *show) {
-    if (!waiters_add(call->service->waiters, call, show))
-        show(call);
-}
-
-static void after_submit(struct call *call) {
-    if (call_was_stored(call))
-        wait_then(call, show_new_job);
-}
-
-static void refuse_full_queue(struct call *call) {
-    call_refuse_for_now(call, "the queue is", "queued_jobs", call->service->limits.queued_jobs);
-}
-
-static void enqueue(struct call *call, const struct request *request) {
-    char *id = ARENA_NEW(call->arena, char, JOB_ID_LENGTH + 1);
-    call->job_id = id;
-    g_autoptr(GBytes) text = g_string_free_to_bytes(g_steal_pointer(&call->body));
-    if (!queue_submit(call->service->queue, request, text, id, NULL, call_on_stored, call)) {
-        call->next = refuse_full_queue;
-        call_resume(call);
-    }
-}
-
-void submit_job(struct call *call) {
-    if (!read_wait(call))
-        return;
-    struct arena *scratch =
-        arena_new(); /* the JSON tree may be 50 times the body, so no waiting call has one */
-    struct refusal refusal;
-    const struct request *request =
-        request_read(scratch, call->body->str, call->body->len, &call->service->limits, &refusal);
-    if (!request)
-        call_refuse(call, &refusal);
-    else if (call_suspend(call, after_submit))
-        enqueue(call, request);
-    arena_free(scratch);
 }
 
 void get_job(struct call *call) {
     call->job_id = call->captures[0];
-    if (read_wait(call))
-        wait_then(call, show_job);
+    if (parameter_read_wait(call) && !waiters_add(call->service->waiters, call, show_job))
+        show_job(call);
 }
 
 static void after_cancel(struct call *call) {
@@ -97,7 +33,9 @@ static void after_cancel(struct call *call) {
 
 void cancel_job(struct call *call) {
     call->job_id = call->captures[0];
-    if (call_suspend(call, after_cancel))
+    if (call->caller.role != ROLE_ADMIN && jobs_is_anothers(call->db, call->job_id, call->caller.name))
+        call_fail(call, 403, "forbidden", "only an admin's token can cancel a job that another submitted");
+    else if (call_suspend(call, after_cancel))
         queue_cancel(call->service->queue, call->job_id, call_on_stored, call);
 }
 
@@ -139,8 +77,12 @@ void get_request(struct call *call) {
 void get_artifact(struct call *call) {
     g_autofree char *target = target_full_name(call->captures[1]);
     const char *name = call->captures[2];
-    bool is_text = g_str_has_suffix(name, ".ll") || g_str_has_suffix(name, ".s");
+    bool is_text =
+        g_str_has_suffix(name, ".ll") || g_str_has_suffix(name, ".s") || g_str_has_suffix(name, ".md");
+    int64_t llvm = 0;
+    if (!parameter_read_llvm(call, &llvm))
+        return;
     reply_found(call, "artifact; a job lists its own under \"artifacts\"",
                 is_text ? "text/plain; charset=utf-8" : "application/octet-stream",
-                view_artifact(call->db, call->captures[0], target, name));
+                view_artifact(call->db, call->captures[0], target, llvm, name));
 }

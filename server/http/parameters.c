@@ -1,6 +1,6 @@
 #include "server/http/parameters.h"
 
-enum { DEFAULT_PAGE = 50, LARGEST_PAGE = 1000 };
+enum { DEFAULT_PAGE = 50, LARGEST_PAGE = 1000, LONGEST_WAIT_SECONDS = 600 };
 
 const char *parameter_given(const struct call *call, const char *name) {
     const char *text = call_parameter(call, name);
@@ -33,4 +33,19 @@ bool parameter_read_limit(struct call *call, int64_t *limit) {
 bool parameter_read_cursor(struct call *call, int64_t *before) {
     *before = INT64_MAX;
     return read_number(call, "cursor", INT64_MAX, "the \"next\" of an earlier page", before);
+}
+
+bool parameter_read_llvm(struct call *call, int64_t *llvm) {
+    *llvm = 0;
+    return read_number(call, "llvm", 999, "a major version, such as 22", llvm);
+}
+
+bool parameter_read_wait(struct call *call) {
+    const char *text = parameter_given(call, "wait");
+    char *end = NULL;
+    double seconds = text ? g_ascii_strtod(text, &end) : 0;
+    if (text && (!g_ascii_isdigit(*text) || *end))
+        return parameter_refuse(call, "wait", "a number of seconds");
+    call->deadline = g_get_monotonic_time() + (int64_t)(MIN(seconds, LONGEST_WAIT_SECONDS) * G_USEC_PER_SEC);
+    return true;
 }

@@ -11,3 +11,5 @@ bool parameter_refuse(struct call *call, const char *name, const char *expected)
 bool parameter_read_target(struct call *call, const char **target); /* with its prefix, or NULL */
 bool parameter_read_limit(struct call *call, int64_t *limit);
 bool parameter_read_cursor(struct call *call, int64_t *before);
+bool parameter_read_llvm(struct call *call, int64_t *llvm); /* a major version, or 0 */
+bool parameter_read_wait(struct call *call);                /* into its deadline */

@@ -9,41 +9,50 @@
 
 static const struct route {
     const char *method, *pattern; /* a star matches one segment */
+    enum need need;
     handler *handle;
     const char *const *parameters; /* of the query; NULL for a page, which reads its own */
 } routes[] = {
-    {"POST", "/v1/jobs", submit_job, PARAMETERS("wait")},
-    {"GET", "/v1/jobs", list_jobs,
+    {"POST", "/v1/jobs", NEEDS_SUBMIT, submit_job, PARAMETERS("wait")},
+    {"POST", "/v1/batches", NEEDS_SUBMIT, submit_batch, PARAMETERS("wait")},
+    {"POST", "/v1/jobs/*/reduce", NEEDS_SUBMIT, reduce_job, PARAMETERS("target", "llvm", "wait")},
+    {"GET", "/v1/jobs", NEEDS_READ, list_jobs,
      PARAMETERS("name", "verdict", "target", "commit", "branch", "repository", "state", "label", "limit",
                 "cursor")},
-    {"GET", "/v1/jobs/*", get_job, PARAMETERS("wait")},
-    {"DELETE", "/v1/jobs/*", cancel_job, PARAMETERS(NULL)},
-    {"GET", "/v1/jobs/*/request", get_request, PARAMETERS(NULL)},
-    {"GET", "/v1/jobs/*/artifacts/*/*", get_artifact, PARAMETERS(NULL)},
-    {"POST", HOOKS_PATH "*", receive_delivery, PARAMETERS(NULL)},
-    {"GET", "/v1/commits/*/runs", list_runs, PARAMETERS("repository")},
-    {"GET", "/v1/history/branches", get_branches, PARAMETERS("limit", "cursor")},
-    {"GET", "/v1/history/commits", get_commits, PARAMETERS("repository", "branch", "limit", "cursor")},
-    {"GET", "/v1/history/series", get_series, PARAMETERS(HISTORY_SCOPE, "name", "limit", "cursor")},
-    {"GET", "/v1/history/series.csv", export_series, PARAMETERS(HISTORY_SCOPE, "name", "limit")},
-    {"GET", "/v1/history/changes", get_changes, PARAMETERS(HISTORY_SCOPE, "name", "cursor")},
-    {"GET", "/v1/history/summary", get_summary, PARAMETERS(HISTORY_SCOPE)},
-    {"GET", "/v1/history/matrix", get_matrix, PARAMETERS(HISTORY_SCOPE, "limit", "cursor")},
-    {"GET", "/v1/history/compare", get_comparison,
+    {"GET", "/v1/jobs/*", NEEDS_READ, get_job, PARAMETERS("wait")},
+    {"DELETE", "/v1/jobs/*", NEEDS_SUBMIT, cancel_job, PARAMETERS(NULL)},
+    {"GET", "/v1/jobs/*/request", NEEDS_READ, get_request, PARAMETERS(NULL)},
+    {"GET", "/v1/jobs/*/artifacts/*/*", NEEDS_READ, get_artifact, PARAMETERS("llvm")},
+    {"POST", "/v1/hooks/*", NEEDS_NOTHING, receive_delivery, PARAMETERS(NULL)},
+    {"GET", "/v1/commits/*/runs", NEEDS_READ, list_runs, PARAMETERS("repository")},
+    {"GET", "/v1/history/branches", NEEDS_READ, get_branches, PARAMETERS("limit", "cursor")},
+    {"GET", "/v1/history/commits", NEEDS_READ, get_commits,
+     PARAMETERS("repository", "branch", "limit", "cursor")},
+    {"GET", "/v1/history/series", NEEDS_READ, get_series,
+     PARAMETERS(HISTORY_SCOPE, "name", "limit", "cursor")},
+    {"GET", "/v1/history/series.csv", NEEDS_READ, export_series, PARAMETERS(HISTORY_SCOPE, "name", "limit")},
+    {"GET", "/v1/history/changes", NEEDS_READ, get_changes, PARAMETERS(HISTORY_SCOPE, "name", "cursor")},
+    {"GET", "/v1/history/summary", NEEDS_READ, get_summary, PARAMETERS(HISTORY_SCOPE)},
+    {"GET", "/v1/history/matrix", NEEDS_READ, get_matrix, PARAMETERS(HISTORY_SCOPE, "limit", "cursor")},
+    {"GET", "/v1/history/compare", NEEDS_READ, get_comparison,
      PARAMETERS("repository", "base", "head", "machine", "llvm")},
-    {"GET", "/v1/examples", get_examples, PARAMETERS(NULL)},
-    {"GET", "/v1/targets", get_targets, PARAMETERS(NULL)},
-    {"GET", "/healthz", get_health, PARAMETERS(NULL)},
-    {"GET", "/metrics", get_metrics, PARAMETERS(NULL)},
-    {"GET", "/openapi.json", get_openapi, PARAMETERS(NULL)},
-    {"GET", "/schemas/*", get_schema, PARAMETERS(NULL)},
-    {"GET", "/", get_page, NULL},
-    {"GET", "/jobs", get_page, NULL},
-    {"GET", "/jobs/*", get_page, NULL},
-    {"GET", "/kernel", get_page, NULL},
-    {"GET", "/commits/*", get_page, NULL},
-    {"GET", "/submit", get_page, NULL},
-    {"GET", "/assets/*", get_asset, PARAMETERS(NULL)},
+    {"PUT", "/v1/workers/*", NEEDS_WORKER, check_in_worker, PARAMETERS(NULL)},
+    {"DELETE", "/v1/workers/*", NEEDS_WORKER, check_out_worker, PARAMETERS(NULL)},
+    {"PUT", "/v1/workers/*/leases/*", NEEDS_WORKER, claim_lease, PARAMETERS(NULL)},
+    {"POST", "/v1/workers/*/leases/*", NEEDS_WORKER, answer_lease, PARAMETERS("ended")},
+    {"GET", "/v1/examples", NEEDS_READ, get_examples, PARAMETERS(NULL)},
+    {"GET", "/v1/targets", NEEDS_READ, get_targets, PARAMETERS(NULL)},
+    {"GET", "/healthz", NEEDS_NOTHING, get_health, PARAMETERS(NULL)},
+    {"GET", "/metrics", NEEDS_READ, get_metrics, PARAMETERS(NULL)},
+    {"GET", "/openapi.json", NEEDS_READ, get_openapi, PARAMETERS(NULL)},
+    {"GET", "/schemas/*", NEEDS_READ, get_schema, PARAMETERS(NULL)},
+    {"GET", "/", NEEDS_READ, get_page, NULL},
+    {"GET", "/jobs", NEEDS_READ, get_page, NULL},
+    {"GET", "/jobs/*", NEEDS_READ, get_page, NULL},
+    {"GET", "/kernel", NEEDS_READ, get_page, NULL},
+    {"GET", "/commits/*", NEEDS_READ, get_page, NULL},
+    {"GET", "/submit", NEEDS_READ, get_page, NULL},
+    {"GET", "/assets/*", NEEDS_READ, get_asset, PARAMETERS(NULL)},
 };
 
 static bool match(struct call *call, const char *pattern, const char *path) {
@@ -89,6 +98,7 @@ handler *route_find(struct call *call, const char *method, const char *path) {
         if (!match(call, route->pattern, path))
             continue;
         if (strcmp(route->method, wanted) == 0) {
+            call->need = route->need;
             struct parameter_check check = {call, route->parameters};
             if (route->parameters)
                 MHD_get_connection_values_n(call->connection, MHD_GET_ARGUMENT_KIND, check_parameter, &check);

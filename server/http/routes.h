@@ -3,14 +3,17 @@
 
 #include "server/http/call.h"
 
-/* The handler, with the call's captures filled in; or NULL, with a reply. */
+/* The handler, with the call's captures and need filled in; or NULL, with a reply. */
 handler *route_find(struct call *call, const char *method, const char *path);
 
-/* Posts below this path carry their own proof, so they may come through a proxy, under any host name. */
-#define HOOKS_PATH "/v1/hooks/"
+/* submit_routes.c */
+handler submit_job, submit_batch, reduce_job;
 
 /* job_routes.c */
-handler submit_job, get_job, cancel_job, list_jobs, get_request, get_artifact;
+handler get_job, cancel_job, list_jobs, get_request, get_artifact;
+
+/* worker_routes.c */
+handler check_in_worker, check_out_worker, claim_lease, answer_lease;
 
 /* hook_routes.c */
 handler receive_delivery, list_runs;

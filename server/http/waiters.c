@@ -3,6 +3,7 @@
 #include <string.h>
 
 struct waiters {
+    unsigned most;
     GThread *clock;
     GMutex lock; /* over all below */
     GCond changed;
@@ -49,8 +50,9 @@ static void *run_clock(void *data) {
     return NULL;
 }
 
-struct waiters *waiters_new(void) {
+struct waiters *waiters_new(unsigned most) {
     struct waiters *waiters = g_new0(struct waiters, 1);
+    waiters->most = most;
     waiters->by_deadline = g_tree_new(compare_deadlines);
     waiters->by_job = g_tree_new(compare_jobs);
     waiters->clock = g_thread_new("waiters", run_clock, waiters);
@@ -76,7 +78,8 @@ bool waiters_add(struct waiters *waiters, struct call *call, handler *next) {
         return false;
     /* The job is looked up under the lock, so that its end cannot slip by unseen. */
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&waiters->lock);
-    if (waiters->closed || !jobs_is_unfinished(call->db, call->job_id) || !call_suspend(call, next))
+    if (waiters->closed || (unsigned)g_tree_nnodes(waiters->by_job) >= waiters->most ||
+        !jobs_is_unfinished(call->db, call->job_id) || !call_suspend(call, next))
         return false;
     g_tree_insert(waiters->by_job, call, call);
     g_tree_insert(waiters->by_deadline, call, call);

@@ -3,7 +3,8 @@
 
 #include "server/http/call.h"
 
-struct waiters *waiters_new(void);
+/* Past `most`, a call is answered without waiting. */
+struct waiters *waiters_new(unsigned most);
 void waiters_free(struct waiters *waiters);
 
 /* Suspends the call until its job_id is done or cancelled, or its deadline. False if there is nothing to

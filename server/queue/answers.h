@@ -3,7 +3,7 @@
 
 #include "common/json.h"
 #include "schema/protocol.h"
-#include "server/store/jobs.h"
+#include "server/queue/queue.h"
 
 enum answer {
     ANSWER_MORE,     /* an artifact or a result, now in the outcome */
@@ -11,18 +11,35 @@ enum answer {
     ANSWER_NOTHING,  /* the stream ended */
     ANSWER_NONSENSE, /* against the protocol */
     ANSWER_TOO_LONG, /* a result over the limit result_bytes */
+    ANSWER_TOO_LATE, /* the task's time ran out first */
+    ANSWER_STOPPED,  /* the service or the worker was told to stop first */
 };
 
 /* Blocking. The worker's HELLO, or NULL. */
 cJSON *read_hello(int socket);
 
-/* Blocking. Reads one frame about the job. */
-enum answer read_answer(int socket, const struct limits *limits, const struct job_record *job,
-                        struct outcome *outcome);
+bool hello_is_sound(const cJSON *hello);
 
-static inline bool outcome_is_whole(const struct outcome *outcome, const struct job_record *job) {
-    return !job->targets[outcome->results->len];
-}
+/* One worker's answers for a task. */
+struct answers {
+    struct queue *queue;
+    struct task *task;
+    struct outcome *outcome;
+};
 
-/* Gives `error` with this message to each target that has no result. */
-void outcome_give_up(struct outcome *outcome, const struct job_record *job, const char *message);
+/* `hello` is NULL if there is no worker. */
+struct answers answers_start(struct queue *queue, struct task *task, const cJSON *hello);
+
+/* Blocking. Reads one frame. */
+enum answer answers_read(const struct answers *answers, int socket);
+
+/* All the frames that a worker sent for one part, which are at most answers_most_bytes. */
+enum answer answers_take(const struct answers *answers, GBytes *stream);
+size_t answers_most_bytes(const struct limits *limits);
+
+/* Gives this verdict to each part that has no result. */
+void answers_give_up(const struct answers *answers, enum verdict verdict, const char *message);
+
+/* Finishes the task, or puts it back, by the answer that ended the exchange. If the worker is gone,
+ * `workers_end` says how ("exited with status 1"). */
+void answers_conclude(const struct answers *answers, enum answer answer, const char *workers_end);

@@ -13,10 +13,26 @@
 
 enum { MILLISECONDS_TO_EXIT = 250 };
 
-char *worker_program(void) {
+/* "19" for assay-worker-19; NULL for any other name. */
+static const char *version_in_name(const char *name) {
+    const char *version = g_str_has_prefix(name, "assay-worker-") ? name + strlen("assay-worker-") : "";
+    return g_ascii_string_to_unsigned(version, 10, 1, 999, NULL, NULL) ? version : NULL;
+}
+
+char *worker_program(const char *version) {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(self ? self : "/proc/self/exe");
-    return g_build_filename(folder, "assay-worker", NULL);
+    return g_strconcat(folder, "/assay-worker", version ? "-" : NULL, version, NULL);
+}
+
+GStrv worker_versions(void) {
+    g_autofree char *program = worker_program(NULL), *path = g_path_get_dirname(program);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    g_autoptr(GStrvBuilder) versions = g_strv_builder_new();
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        if (version_in_name(name))
+            g_strv_builder_add(versions, version_in_name(name));
+    return g_strv_builder_end(versions);
 }
 
 int worker_timing_lock(void) {
@@ -26,6 +42,11 @@ int worker_timing_lock(void) {
     int clear_of_a_workers_own = fcntl(file, F_DUPFD_CLOEXEC, WORKER_TIMING_LOCK_FD + 1);
     close(file);
     return clear_of_a_workers_own;
+}
+
+/* For g_strfreev. A worker runs strangers' code, so it is told no secret. */
+static char **environment_without_secrets(void) {
+    return g_environ_unsetenv(g_environ_unsetenv(g_get_environ(), "ASSAY_TOKEN"), "ASSAY_NATS");
 }
 
 /* In a process group of its own, a worker is out of reach of the terminal's interrupt. */
@@ -48,7 +69,9 @@ static int spawn_with_socket(const char *program, int socket, int timing_lock, p
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    int error = posix_spawn(pid, program, &files, &attributes, (char *[]){(char *)program, NULL}, environ);
+    g_auto(GStrv) environment = environment_without_secrets();
+    int error =
+        posix_spawn(pid, program, &files, &attributes, (char *[]){(char *)program, NULL}, environment);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return error;

@@ -1,6 +1,7 @@
 /* Starting and ending an `assay-worker` process. */
 #pragma once
 
+#include <glib.h>
 #include <sys/types.h>
 
 struct worker_process {
@@ -8,8 +9,11 @@ struct worker_process {
     int socket;
 };
 
-/* The program beside this one, for g_free. */
-char *worker_program(void);
+/* The program beside this one, for g_free: assay-worker, or with a version, assay-worker-19. */
+char *worker_program(const char *version);
+
+/* The versions that have such a program. */
+GStrv worker_versions(void);
 
 /* The file that workers lock while they time a kernel; or -1 and errno. */
 int worker_timing_lock(void);

@@ -1,290 +1,293 @@
-#include "server/queue/queue.h"
+/* Brings jobs into the queue and out of it, in step with the database. */
+#include "server/log.h"
+#include "server/queue/state.h"
 
-#include <inttypes.h>
 #include <sys/eventfd.h>
 
-struct queue {
-    struct store *store;
-    const struct limits *limits;
-    queue_settled *settled;
-    void *context;
-
-    GMutex lock;        /* over all below */
-    int64_t last_seq;   /* given to a job */
-    int64_t taken_seq;  /* every unfinished job up to here is held */
-    int64_t unfinished; /* on disk, or on the way there */
-    GHashTable *held;   /* id to task, with a reference: the unfinished jobs that are in memory */
-    GQueue ready;       /* tasks for the next takers, each with a reference */
-    GQueue idle;        /* takers' descriptors, the latest first */
-    struct queue_counts counts;
+struct newcomer {
+    struct entry *entry;
+    struct job_tags tags;
 };
 
-/* One write to the store. */
-struct change {
+struct submission {
     struct write write;
+    char *owner;
+    int64_t most_jobs;
+    GArray *newcomers;
     struct queue *queue;
-    struct task *task;
-    struct job_tags tags;
-    struct outcome *outcome;
-    char *id;
-    bool took_effect;
     queue_link *link;
     queue_stored *stored;
     void *context;
+    bool took_effect;
 };
 
-static struct task *task_new(const struct job_record *job) {
-    struct task task = {.job = *job, .wake_fd = -1};
-    return g_atomic_rc_box_dup(sizeof task, &task);
+/* A write that may end a job. */
+struct ending {
+    struct write write;
+    struct queue *queue;
+    char *id;
+    struct task *task; /* with an outcome; or neither, to cancel */
+    struct outcome *outcome;
+    queue_stored *stored;
+    void *context;
+    bool ended;
+    enum verdict verdict;
+};
+
+static struct entry *entry_new(struct job_record job, GBytes *request) {
+    struct entry *entry = g_atomic_rc_box_new(struct entry);
+    *entry = (struct entry){job, request, g_new(struct place, job.part_count),
+                            .workers_lost = g_new0(int, job.part_count)};
+    for (int i = 0; i < job.part_count; i++)
+        entry->places[i] = (struct place){.job = &entry->job, .position = i};
+    return entry;
 }
 
-static void task_unref(void *task) {
-    g_atomic_rc_box_release_full(task, (GDestroyNotify)job_record_clear);
+static void entry_clear(void *data) {
+    struct entry *entry = data;
+    job_record_clear(&entry->job);
+    g_bytes_unref(entry->request);
+    g_free(entry->places);
+    g_free(entry->workers_lost);
 }
 
-struct queue *queue_new(struct store *store, const struct limits *limits, queue_settled *settled,
-                        void *context) {
+void entry_unref(void *entry) {
+    g_atomic_rc_box_release_full(entry, entry_clear);
+}
+
+/* The next four functions need the lock. */
+
+static int64_t jobs_of(const struct queue *queue, const char *owner) {
+    return GPOINTER_TO_INT(g_hash_table_lookup(queue->owners, owner));
+}
+
+static void count_for(struct queue *queue, const char *owner, int more) {
+    g_hash_table_insert(queue->owners, g_strdup(owner), GINT_TO_POINTER(jobs_of(queue, owner) + more));
+}
+
+/* Takes the reference. */
+static void hold(struct queue *queue, struct entry *entry) {
+    g_hash_table_insert(queue->entries, entry->job.id, entry);
+    count_for(queue, entry->job.owner, 1);
+    for (int i = 0; i < entry->job.part_count; i++)
+        if (!entry->job.parts[i].has_result)
+            queue_line_up(queue, &entry->places[i]);
+}
+
+/* The job is no longer unfinished: stops whoever is running it. */
+static void release(struct queue *queue, struct entry *entry) {
+    g_atomic_int_set(&entry->withdrawn, true);
+    for (const GSList *link = entry->tasks; link; link = link->next) {
+        const struct task *task = link->data;
+        if (task->wake_fd >= 0)
+            eventfd_write(task->wake_fd, 1);
+    }
+    for (int i = 0; i < entry->job.part_count; i++)
+        if (entry->places[i].line)
+            turns_remove(queue->turns, &entry->places[i]);
+    count_for(queue, entry->job.owner, -1);
+    g_hash_table_remove(queue->running, entry);
+    g_hash_table_remove(queue->entries, entry->job.id);
+}
+
+struct queue *queue_new(struct store *store, struct roster *roster, const struct limits *limits,
+                        queue_settled *settled, void *context) {
     struct db *db = store_borrow(store);
-    struct queue queue = {store,
-                          limits,
-                          settled,
-                          context,
-                          .last_seq = jobs_last_seq(db),
-                          .unfinished = jobs_count_unfinished(db)};
+    struct queue *queue = g_new(struct queue, 1);
+    *queue = (struct queue){store,
+                            roster,
+                            limits,
+                            settled,
+                            context,
+                            .last_seq = jobs_last_seq(db),
+                            .entries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, entry_unref),
+                            .running = g_hash_table_new(NULL, NULL),
+                            .owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                            .turns = turns_new()};
+    for (struct job_record job = {0}; jobs_load_next(db, job.seq, &job);)
+        hold(queue, entry_new(job, NULL));
     if (store_return(store, db) != SQLITE_OK)
-        return NULL;
-    queue.held = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, task_unref);
-    return g_memdup2(&queue, sizeof queue);
+        g_clear_pointer(&queue, queue_free);
+    return queue;
+}
+
+void queue_free(struct queue *queue) {
+    g_autoptr(GList) entries = g_hash_table_get_values(queue->entries);
+    for (const GList *link = entries; link; link = link->next)
+        release(queue, link->data);
+    g_hash_table_unref(queue->entries);
+    g_hash_table_unref(queue->running);
+    g_hash_table_unref(queue->owners);
+    turns_free(queue->turns);
+    g_queue_clear(&queue->idle);
+    g_free(queue);
 }
 
 struct store *queue_store(const struct queue *queue) {
     return queue->store;
 }
 
-void queue_free(struct queue *queue) {
-    g_hash_table_unref(queue->held);
-    g_queue_clear_full(&queue->ready, task_unref);
-    g_queue_clear(&queue->idle);
-    g_free(queue);
+struct roster *queue_roster(const struct queue *queue) {
+    return queue->roster;
 }
 
-/* The next four functions need the lock. */
-
-static int64_t count_on_disk_only(const struct queue *queue) {
-    return queue->unfinished - g_hash_table_size(queue->held);
+const struct limits *queue_limits(const struct queue *queue) {
+    return queue->limits;
 }
 
-static void wake_a_taker(struct queue *queue) {
-    if (queue->idle.length)
-        eventfd_write(GPOINTER_TO_INT(g_queue_pop_head(&queue->idle)), 1);
+static void newcomer_clear(void *data) {
+    struct newcomer *newcomer = data;
+    entry_unref(newcomer->entry);
+    job_tags_clear(&newcomer->tags);
 }
 
-static void hold(struct queue *queue, struct task *task) {
-    g_hash_table_insert(queue->held, task->job.id, g_atomic_rc_box_acquire(task));
-    g_queue_push_tail(&queue->ready, g_atomic_rc_box_acquire(task));
-    queue->taken_seq = task->job.seq;
+static struct newcomer *newcomer_at(const struct submission *submission, guint index) {
+    return &g_array_index(submission->newcomers, struct newcomer, index);
 }
 
-/* The job is no longer unfinished: stops whoever is running it. */
-static void release(struct queue *queue, const char *id) {
-    queue->unfinished--;
-    struct task *task = g_hash_table_lookup(queue->held, id);
-    if (!task)
-        return;
-    g_atomic_int_set(&task->withdrawn, true);
-    if (task->wake_fd >= 0)
-        eventfd_write(task->wake_fd, 1);
-    if (g_queue_remove(&queue->ready, task))
-        task_unref(task);
-    g_hash_table_remove(queue->held, id);
-}
-
-static void start_change(struct change change) {
-    store_write(change.queue->store, g_memdup2(&change, sizeof change));
-}
-
-static void end_change(struct change *change, int status) {
-    if (change->stored)
-        change->stored(change->context, status);
-    if (change->task)
-        task_unref(change->task);
-    if (change->outcome)
-        arena_free(change->outcome->arena);
-    job_tags_clear(&change->tags);
-    g_free(change->id);
-    g_free(change);
-}
-
-static void apply_submit(struct write *write, struct db *db) {
-    struct change *change = (struct change *)write;
-    jobs_insert(db, &change->task->job, &change->tags);
-    if (change->link)
-        change->link(change->context, db, change->task->job.seq);
-}
-
-static void after_submit(struct write *write, int status) {
-    struct change *change = (struct change *)write;
-    struct queue *queue = change->queue;
-    g_mutex_lock(&queue->lock);
-    if (status == SQLITE_OK)
-        queue->counts.submitted++;
-    else
-        release(queue, change->task->job.id);
-    if (count_on_disk_only(queue) > 0)
-        wake_a_taker(queue);
-    g_mutex_unlock(&queue->lock);
-    end_change(change, status);
-}
-
-static uint64_t random_bits(void) {
-    return (uint64_t)g_random_int() << 32 | g_random_int();
-}
-
-bool queue_submit(struct queue *queue, const struct request *request, GBytes *text,
-                  char id[JOB_ID_LENGTH + 1], queue_link *link, queue_stored *stored, void *context) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
-    if (count_on_disk_only(queue) >= queue->limits->queued_jobs)
-        return false;
-    struct task *task = task_new(&(struct job_record){
-        .seq = ++queue->last_seq,
-        .seed = request->has_seed ? request->seed : random_bits(),
-        .submitted_at = now_in_milliseconds(),
-        .request = g_bytes_ref(text),
-        .targets = g_strdupv((char **)request->targets),
-        .has_commit = request->name && request->commit,
-    });
-    /* An id starts with the time, so that inserts touch only the end of its index. */
-    g_snprintf(id, JOB_ID_LENGTH + 1, "%011" PRIx64 "%013" PRIx64, task->job.submitted_at,
-               random_bits() >> 12);
-    g_strlcpy(task->job.id, id, sizeof task->job.id);
-    if (count_on_disk_only(queue) == 0 && queue->idle.length) {
-        hold(queue, task);
-        wake_a_taker(queue);
+static void apply_submission(struct write *write, struct db *db) {
+    struct submission *submission = (struct submission *)write;
+    int64_t first_seq = newcomer_at(submission, 0)->entry->job.seq;
+    submission->took_effect = !submission->link || submission->link(submission->context, db, first_seq);
+    for (guint i = 0; submission->took_effect && i < submission->newcomers->len; i++) {
+        const struct newcomer *newcomer = newcomer_at(submission, i);
+        jobs_insert(db, &newcomer->entry->job, newcomer->entry->request, &newcomer->tags);
     }
-    queue->unfinished++;
-    /* Under the lock, so that jobs reach the disk in the order of their seq, and before their outcomes. */
-    start_change((struct change){{apply_submit, after_submit},
-                                 queue,
-                                 task,
-                                 job_tags_copy(request),
-                                 .link = link,
-                                 .stored = stored,
-                                 .context = context});
-    return true;
 }
 
-static void apply_cancel(struct write *write, struct db *db) {
-    struct change *change = (struct change *)write;
-    change->took_effect = jobs_cancel(db, change->id);
-}
-
-static void apply_finish(struct write *write, struct db *db) {
-    struct change *change = (struct change *)write;
-    change->took_effect = jobs_finish(db, &change->task->job, change->outcome);
-}
-
-static void settle(struct queue *queue, const struct change *change) {
+static void after_submission(struct write *write, int status) {
+    struct submission *submission = (struct submission *)write;
+    struct queue *queue = submission->queue;
+    bool is_stored = status == SQLITE_OK && submission->took_effect;
     g_mutex_lock(&queue->lock);
-    release(queue, change->id);
-    if (change->outcome) {
-        queue->counts.finished[outcome_verdict(change->outcome)]++;
-        queue->counts.finished_milliseconds += MAX(0, now_in_milliseconds() - change->task->job.submitted_at);
+    for (guint i = 0; i < submission->newcomers->len; i++) {
+        struct entry *entry = newcomer_at(submission, i)->entry;
+        g_clear_pointer(&entry->request, g_bytes_unref);
+        queue->counts.submitted += is_stored;
+        if (!is_stored)
+            release(queue, entry);
+    }
+    g_mutex_unlock(&queue->lock);
+    submission->stored(submission->context, status);
+    submission_free(submission);
+}
+
+struct submission *submission_new(const char *owner, int64_t most_jobs) {
+    struct submission submission = {{apply_submission, after_submission},
+                                    g_strdup(owner),
+                                    most_jobs,
+                                    .newcomers = g_array_new(FALSE, FALSE, sizeof(struct newcomer))};
+    g_array_set_clear_func(submission.newcomers, newcomer_clear);
+    return g_memdup2(&submission, sizeof submission);
+}
+
+void submission_free(struct submission *submission) {
+    g_array_unref(submission->newcomers);
+    g_free(submission->owner);
+    g_free(submission);
+}
+
+const char *submission_add(struct submission *submission, const struct request *request, GBytes *text) {
+    struct newcomer newcomer = {entry_new(job_record_new(request, submission->owner), g_bytes_ref(text)),
+                                job_tags_copy(request)};
+    g_array_append_val(submission->newcomers, newcomer);
+    return newcomer.entry->job.id;
+}
+
+/* Needs the lock. */
+static int64_t count_waiting(const struct queue *queue) {
+    return g_hash_table_size(queue->entries) - g_hash_table_size(queue->running);
+}
+
+enum admission queue_submit(struct queue *queue, struct submission *submission, queue_link *link,
+                            queue_stored *stored, void *context) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
+    guint count = submission->newcomers->len;
+    bool owner_is_full = jobs_of(queue, submission->owner) + count > submission->most_jobs;
+    if (owner_is_full || count_waiting(queue) + count > queue->limits->queued_jobs) {
+        submission_free(submission);
+        return owner_is_full ? OWNER_IS_FULL : QUEUE_IS_FULL;
+    }
+    for (guint i = 0; i < count; i++) {
+        struct entry *entry = newcomer_at(submission, i)->entry;
+        entry->job.seq = ++queue->last_seq;
+        hold(queue, g_atomic_rc_box_acquire(entry));
+    }
+    submission->queue = queue;
+    submission->link = link;
+    submission->stored = stored;
+    submission->context = context;
+    /* Under the lock, so that jobs reach the disk in the order of their seq, and before their outcomes. */
+    store_write(queue->store, &submission->write);
+    return ADMITTED;
+}
+
+static void apply_ending(struct write *write, struct db *db) {
+    struct ending *ending = (struct ending *)write;
+    ending->ended = ending->outcome ? jobs_add_outcome(db, ending->id, ending->outcome, &ending->verdict)
+                                    : jobs_cancel(db, ending->id);
+}
+
+/* Needs the lock. */
+static void count_ending(struct queue *queue, const struct ending *ending, const struct entry *entry) {
+    if (ending->outcome) {
+        queue->counts.finished[ending->verdict]++;
+        histogram_add(&queue->counts.until_verdict, now_in_milliseconds() - entry->job.submitted_at);
     } else {
         queue->counts.cancelled++;
     }
-    g_mutex_unlock(&queue->lock);
-    queue->settled(queue->context, change->id);
 }
 
 static void after_ending(struct write *write, int status) {
-    struct change *change = (struct change *)write;
-    if (status == SQLITE_OK && change->took_effect)
-        settle(change->queue, change);
+    g_autofree struct ending *ending = (struct ending *)write;
+    g_autofree char *id = ending->id, *owner = NULL;
+    struct queue *queue = ending->queue;
+    g_mutex_lock(&queue->lock);
     /* Running it again is slower than keeping the outcome, but needs no memory while a disk is full. */
-    if (status != SQLITE_OK && change->task) {
-        change->task->unstored = true;
-        queue_put_back(change->queue, g_steal_pointer(&change->task));
+    if (ending->task && status != SQLITE_OK)
+        queue->paused_until = g_get_monotonic_time() + G_USEC_PER_SEC;
+    if (ending->task)
+        queue_end_task(queue, ending->task, status != SQLITE_OK);
+    struct entry *entry =
+        status == SQLITE_OK && ending->ended ? g_hash_table_lookup(queue->entries, id) : NULL;
+    if (entry) {
+        owner = g_strdup(entry->job.owner);
+        count_ending(queue, ending, entry);
+        release(queue, entry);
     }
-    end_change(change, status);
+    g_mutex_unlock(&queue->lock);
+    if (owner) {
+        queue->settled(queue->context, id);
+        log_info(ending->outcome ? "job_done" : "job_cancelled", "job", id, "verdict",
+                 ending->outcome ? verdict_names[ending->verdict] : NULL, "submitted_by",
+                 *owner ? owner : NULL, NULL);
+    }
+    if (ending->stored)
+        ending->stored(ending->context, status);
+    if (ending->outcome)
+        arena_free(ending->outcome->arena);
+}
+
+static void start_ending(struct ending ending) {
+    ending.write = (struct write){apply_ending, after_ending};
+    store_write(ending.queue->store, g_memdup2(&ending, sizeof ending));
 }
 
 void queue_cancel(struct queue *queue, const char *id, queue_stored *stored, void *context) {
-    start_change((struct change){
-        {apply_cancel, after_ending}, queue, .id = g_strdup(id), .stored = stored, .context = context});
+    start_ending((struct ending){.queue = queue, .id = g_strdup(id), .stored = stored, .context = context});
 }
 
 void queue_finish(struct queue *queue, struct task *task, struct outcome *outcome) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
     task->wake_fd = -1;
-    start_change((struct change){
-        {apply_finish, after_ending}, queue, task, .outcome = outcome, .id = g_strdup(task->job.id)});
-}
-
-void queue_put_back(struct queue *queue, struct task *task) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
-    task->wake_fd = -1;
-    task->started_at = 0;
-    if (g_atomic_int_get(&task->withdrawn)) {
-        task_unref(task);
-        return;
-    }
-    g_queue_push_head(&queue->ready, task);
-    wake_a_taker(queue);
-}
-
-/* Under the lock, so that a job cancelled meanwhile is either not found, or held by the time it is released.
- */
-static void hold_next_from_disk(struct queue *queue) {
-    struct db *db = store_borrow(queue->store);
-    struct job_record job;
-    if (jobs_load_next(db, queue->taken_seq, &job)) {
-        struct task *task = task_new(&job);
-        hold(queue, task);
-        task_unref(task);
-    }
-    store_return(queue->store, db);
-}
-
-struct task *queue_take(struct queue *queue, int wake_fd) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
-    g_queue_remove(&queue->idle, GINT_TO_POINTER(wake_fd));
-    if (!queue->ready.length && count_on_disk_only(queue) > 0)
-        hold_next_from_disk(queue);
-    struct task *task = g_queue_pop_head(&queue->ready);
-    if (task) {
-        task->wake_fd = wake_fd;
-        task->started_at = now_in_milliseconds();
-    } else {
-        g_queue_push_head(&queue->idle, GINT_TO_POINTER(wake_fd));
-    }
-    return task;
-}
-
-void queue_leave(struct queue *queue, int wake_fd) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
-    if (!g_queue_remove(&queue->idle, GINT_TO_POINTER(wake_fd)))
-        wake_a_taker(queue); /* it may have been woken for a job */
-}
-
-static void append_if_running(void *id, void *value, void *text) {
-    const struct task *task = value;
-    GString *members = text;
-    if (task->started_at)
-        g_string_append_printf(members, "%s\"%s\":%" PRId64, members->len ? "," : "", (char *)id,
-                               task->started_at);
-}
-
-char *queue_running(struct queue *queue) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
-    g_autoptr(GString) members = g_string_new("");
-    g_hash_table_foreach(queue->held, append_if_running, members);
-    return g_strconcat("{", members->str, "}", NULL);
+    start_ending(
+        (struct ending){.queue = queue, .id = g_strdup(task->job->id), .task = task, .outcome = outcome});
 }
 
 struct queue_counts queue_counts(struct queue *queue) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
     struct queue_counts counts = queue->counts;
-    counts.waiting = count_on_disk_only(queue) + queue->ready.length;
-    counts.running = queue->unfinished - counts.waiting;
+    counts.waiting = count_waiting(queue);
+    counts.running = g_hash_table_size(queue->running);
     return counts;
 }

@@ -1,13 +1,17 @@
 #include "server/store/db.h"
 
-#include <err.h>
+#include "server/log.h"
+
+#include <errno.h>
 
 enum { BUSY_MILLISECONDS = 5000 };
 
 static bool check(struct db *db, int status) {
     if (status != SQLITE_OK && db->status == SQLITE_OK) {
-        db->status = status;
-        warnx("database: %s", sqlite3_errmsg(db->handle));
+        /* SQLite calls it an I/O error when the log's index cannot grow, or a quota is spent. */
+        int cause = status == SQLITE_IOERR ? sqlite3_system_errno(db->handle) : 0;
+        db->status = cause == ENOSPC || cause == EDQUOT ? SQLITE_FULL : status;
+        log_warning("database", "database: %s", sqlite3_errmsg(db->handle));
     }
     return db->status == SQLITE_OK;
 }

@@ -108,7 +108,8 @@ void runs_set_job(struct db *db, int64_t ticket, int64_t job_seq) {
 GArray *runs_results(struct db *db, const struct run *run, struct arena *arena) {
     sqlite3_stmt *rows = db_rows(
         db,
-        "SELECT j.name, s.target, s.verdict, summary ->> 'message',"
+        "SELECT j.name, s.target || iif(wanted_llvm, ' with LLVM ' || wanted_llvm, ''), s.verdict,"
+        " summary ->> 'message',"
         "  iif(summary ->> '$.timing.comparison.slower', summary ->> '$.timing.comparison.ratio', 0)"
         " FROM hook_runs r CROSS JOIN hook_jobs h ON h.run = r.seq CROSS JOIN jobs j ON j.seq = h.job"
         "  CROSS JOIN results s ON s.job = j.seq"

@@ -1,14 +1,13 @@
 #include "server/store/store.h"
 
-#include "server/embedded.h"
-#include "server/store/sets.h"
+#include "server/store/database.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-enum { APPLICATION_ID = 0x41535359 /* "ASSY" */, MOST_IN_A_COMMIT = 512 };
+enum { MOST_IN_A_COMMIT = 512 };
 
 struct store {
     char *path;
@@ -53,51 +52,18 @@ static void *run_writer(void *data) {
     return NULL;
 }
 
-/* Applies the migrations after `version`, in one transaction. Returns how many exist. */
-static int64_t migrate(struct db *db, int64_t version) {
-    g_autoptr(GString) script = g_string_new("BEGIN IMMEDIATE;");
-    int64_t known = 0;
-    for (const struct embedded_file *file = embedded_files; file->path; file++)
-        if (g_str_has_prefix(file->path, "schema/migrations/") && ++known > version)
-            g_string_append(script, file->text);
-    g_string_append_printf(script, "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT;",
-                           APPLICATION_ID, (int)known);
-    if (known > version)
-        db_script(db, script->str);
-    return known;
-}
-
-/* Returns NULL, or why the file cannot be used. */
-static const char *prepare_file(struct store *store, bool scratch) {
-    store->lock_fd = open(store->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (store->lock_fd < 0 || flock(store->lock_fd, LOCK_EX | LOCK_NB) != 0)
-        return errno == EWOULDBLOCK ? "another assay is serving it" : g_strerror(errno);
-    struct db *db = store->writer = db_open(store->path, SQLITE_OPEN_READWRITE);
-    int64_t owner = db_integer(db, "PRAGMA application_id", "");
-    int64_t version = db_integer(db, "PRAGMA user_version", "");
-    if (owner != APPLICATION_ID &&
-        (owner || version || db_integer(db, "SELECT count(*) FROM sqlite_schema", "")))
-        return "it belongs to another program";
-    db_script(db, scratch ? "PRAGMA synchronous = OFF" : "PRAGMA synchronous = FULL");
-    db_script(db,
-              "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216; PRAGMA foreign_keys = ON");
-    if (db->status == SQLITE_OK)
-        sets_define_functions(db);
-    if (migrate(db, version) < version)
-        return "a newer version of Assay wrote it";
-    return db->status == SQLITE_OK ? NULL : sqlite3_errstr(db->status);
-}
-
 struct store *store_open(const char *path, bool scratch, char **error) {
     struct store *store = g_new0(struct store, 1);
-    /* In an absolute path SQLite sees no special name, such as ":memory:". */
-    g_autofree char *folder = g_get_current_dir();
-    store->path = g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(folder, path, NULL);
+    store->path = database_path(path);
     store->writes = g_async_queue_new();
     store->readers = g_async_queue_new_full((GDestroyNotify)db_close);
-    const char *fault = prepare_file(store, scratch);
-    if (fault) {
-        *error = g_strdup_printf("cannot use the database %s: %s", path, fault);
+    store->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (store->lock_fd < 0 || flock(store->lock_fd, LOCK_EX | LOCK_NB) != 0)
+        *error = g_strdup_printf("cannot use the database %s: %s", path,
+                                 errno == EWOULDBLOCK ? "another assay is serving it" : g_strerror(errno));
+    else
+        store->writer = database_open(path, scratch ? DATABASE_SCRATCH : DATABASE_CREATE, error);
+    if (!store->writer) {
         store_close(store);
         return NULL;
     }

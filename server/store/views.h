@@ -40,4 +40,10 @@ struct job_query {
 GBytes *view_job(struct db *db, const char *running, const char *id, bool *done);
 GBytes *view_job_list(struct db *db, const char *running, const struct job_query *query);
 GBytes *view_request(struct db *db, const char *id);
-GBytes *view_artifact(struct db *db, const char *id, const char *target, const char *name);
+GBytes *view_batch(struct db *db, const char *running, const char *const *ids, bool *done);
+
+/* `llvm` is a major version, or 0 for any. */
+GBytes *view_artifact(struct db *db, const char *id, const char *target, int64_t llvm, const char *name);
+
+/* The fields of a request that repeat the job's first failure, on this target unless it is NULL. */
+GBytes *view_failure(struct db *db, const char *id, const char *target, int64_t llvm);

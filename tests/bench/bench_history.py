@@ -23,19 +23,20 @@ ROUNDS = 25
 # unsupported on the GPU, and kernel 1 runs only on the CPU. The host is replaced every 1,000 commits.
 FILL = f"""
 WITH RECURSIVE counter (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM counter LIMIT {{jobs}})
-INSERT INTO jobs (seq, id, state, verdict, name, repository, branch, commit_id, seed, llvm, machine,
+INSERT INTO jobs (seq, id, state, verdict, name, repository, branch, commit_id, seed,
                   submitted_at, started_at, finished_at)
 SELECT n + 1, printf('%024x', n + 1), 'done',
        CASE WHEN n = 3 THEN 'error' WHEN n % 20 = 0 THEN 'unsupported' WHEN n % 100 = 82 THEN 'fail'
             ELSE 'pass' END,
        'kernel' || (n % 20), 'o/r', iif(n / 20 % 5 = 4, 'topic' || (n / 100), 'main'),
-       printf('%040x', n / 20), '1', '22.1.8', 'host' || (n / 20000) || ' (znver4)', n, n, n FROM counter;
+       printf('%040x', n / 20), '1', n, n, n FROM counter;
 INSERT INTO labels SELECT seq, 'suite', iif(seq % 2, 'even', 'odd') FROM jobs;
-INSERT INTO results SELECT seq, column1, column2, iif(column1, verdict, 'pass'),
+INSERT INTO results SELECT seq, column1, column2, 0, iif(column1, verdict, 'pass'),
+    '22.1.8', 'host' || ((seq - 1) / 20000) || ' (znver4)', seq,
     json_object('target', column2, 'verdict', iif(column1, verdict, 'pass'),
                 'timing', json_object('median_ns', 100 + seq % 7), 'info', json_object('code_hash', 'ab'))
 FROM jobs CROSS JOIN (VALUES (0, 'cpu'), (1, '{GPU}')) WHERE NOT (column1 AND name = 'kernel1');
-INSERT INTO artifacts SELECT seq, 'cpu', 'kernel.o', x'00' FROM jobs;
+INSERT INTO artifacts SELECT seq, 0, 'kernel.o', x'00' FROM jobs;
 """
 
 MAIN = {"repository": "o/r", "branch": "main"}

@@ -9,6 +9,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from signal import SIGINT
 
 import jsonschema
 
@@ -46,6 +47,10 @@ def eventually(condition):
     return value
 
 
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
 @dataclass
 class Answer:
     status: int
@@ -64,17 +69,20 @@ class Answer:
 class Service:
     """`assay serve OPTIONS` on a free port. Used in a `with` block, it must also stop cleanly."""
 
-    def __init__(self, program, db, *options):
+    def __init__(self, program, db, *options, token=None, tls=None, prefix=()):
+        """Calls carry `token`; `tls` is a client's SSLContext; `prefix` is a command that runs the service."""
+        self.token, self.tls = token, tls
         self.log_file = tempfile.TemporaryFile("a+")
-        command = [program, "serve", "--listen", "127.0.0.1:0", *(["--db", db] if db else []), *options]
+        command = [*prefix, program, "serve", "--listen", "127.0.0.1:0"]
+        command += [*(["--db", db] if db else []), *options]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=self.log_file, text=True)
         with self.process.stdout as output:
             line = output.readline() if select.select([output], [], [], PATIENCE)[0] else ""
-        if not line.startswith("listening on http://"):
+        if not line.startswith("listening on http"):
             self.kill()
             raise AssertionError(f"the service did not start: {self.log()}")
         self.url = line.split()[-1]
-        self.address = self.url.removeprefix("http://")
+        self.address = self.url.split("://")[1]
 
     def __enter__(self):
         return self
@@ -84,7 +92,7 @@ class Service:
             self.stop()
         self.log_file.close()
 
-    def stop(self, signal=15):
+    def stop(self, signal=SIGINT):
         self.process.send_signal(signal)
         try:
             assert self.process.wait(PATIENCE) == 0, self.log()
@@ -99,10 +107,19 @@ class Service:
         self.log_file.seek(0)
         return self.log_file.read()
 
+    def logged(self, event):
+        """The log's lines for this event."""
+        lines = [json.loads(line) for line in self.log().splitlines() if line.startswith("{")]
+        return [line for line in lines if line["event"] == event]
+
     def send(self, method, path, body=None, headers=None):
         """Starts a call, and returns a function that waits for its Answer. A dict is sent as JSON."""
-        connection = http.client.HTTPConnection(self.address, timeout=3 * PATIENCE)
-        connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, headers or {})
+        if self.tls:
+            connection = http.client.HTTPSConnection(self.address, timeout=3 * PATIENCE, context=self.tls)
+        else:
+            connection = http.client.HTTPConnection(self.address, timeout=3 * PATIENCE)
+        headers = {**(bearer(self.token) if self.token else {}), **(headers or {})}
+        connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, headers)
 
         def receive():
             with connection.getresponse() as response:

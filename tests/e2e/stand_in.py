@@ -25,8 +25,22 @@ class StandIn(contextlib.ExitStack):
         self.worker.write_text(f"#!{sys.executable} -IS\n{source}")
         self.worker.chmod(0o755)
 
-    def serve(self, *options):
-        return self.enter_context(Service(self.program, self.db, "--workers", "1", *options))
+    def serve(self, *options, **how):
+        return self.enter_context(Service(self.program, self.db, "--workers", "1", *options, **how))
+
+    def run(self, *arguments):
+        """Another of the program's commands, on the same database."""
+        command = [self.program, *arguments, "--db", self.db]
+        return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+
+    def token(self, name, *options):
+        made = self.run("token", "create", name, *options)
+        assert made.returncode == 0, made.stderr
+        return made.stdout.strip()
+
+    def add_version(self, major):
+        """Another program, which says that it has this LLVM."""
+        return shutil.copy(self.worker, self.folder / f"assay-worker-{major}")
 
     def refusal(self, *options):
         """What the daemon says when it will not start."""

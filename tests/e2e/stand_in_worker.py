@@ -90,7 +90,11 @@ def main():
     if os.path.exists(f"{FOLDER}/broken"):
         sys.exit(7)
     targets = [{"target": "cpu", "executor": "native", "model": "scripted"}]
-    send(HELLO, json.dumps({"llvm": "0.1.2", "machine": "stand-in", "targets": targets}).encode())
+    if device := os.environ.get("STAND_IN_DEVICE"):
+        targets.append({"target": device, "executor": "device"})
+    major = os.path.basename(sys.argv[0]).partition("assay-worker-")[2] or 0
+    machine = os.environ.get("STAND_IN_MACHINE", "stand-in")
+    send(HELLO, json.dumps({"llvm": f"{major}.1.2", "machine": machine, "targets": targets}).encode())
     while True:
         kind, payload = receive()
         if kind == BASELINE:

@@ -39,7 +39,8 @@ def test_a_job_shows_its_results_and_artifacts(scripted):
     assert (answer.status, answer.headers["Location"]) == (200, f"/v1/jobs/{job['id']}")
     assert (job["verdict"], job["llvm"], job["machine"]) == ("fail", "0.1.2", "stand-in")
     assert [result["verdict"] for result in job["results"]] == ["error", "fail", "pass"]
-    assert job["results"][1] == {"target": "amdgpu:gfx942", "message": "scripted", **FAILURE}
+    worker = {"llvm": "0.1.2", "machine": "stand-in"}
+    assert job["results"][1] == {"target": "amdgpu:gfx942", "message": "scripted", **worker, **FAILURE}
     assert job["submitted_at"] <= job["started_at"] <= job["finished_at"]
     assert job["artifacts"] == {"nvptx:sm_90": ["kernel.o", "kernel.s"], "amdgpu:gfx942": ["kernel.s"]}
     assert scripted.artifact(job, "nvptx:sm_90", "kernel.o") == b"\0\1"
@@ -249,11 +250,14 @@ def test_the_documents_are_served(scripted):
 def test_every_documented_route_and_parameter_exists(scripted):
     job = scripted.check(script(["artifact", "job.json", "{}"]))
     for pattern, operations in OPENAPI["paths"].items():
-        path = pattern.format(id=job["id"], target="cpu", name="job.json", commit="abc")
+        path = pattern.format(
+            id=job["id"], target="cpu", name="job.json", commit="abc", worker="w", lease="l"
+        )
         methods = set(operations) - {"parameters"}
-        assert set(re.findall(r"\w+", scripted.call("PUT", path).headers["Allow"].lower())) == methods
+        assert set(re.findall(r"\w+", scripted.call("PATCH", path).headers["Allow"].lower())) == methods
         for method in methods:
             parameters = [p for p in operations[method].get("parameters", []) if p.get("in") == "query"]
             query = "&".join(f"{p['name']}={'x' if p.get('required') else ''}" for p in parameters)
-            answer = scripted.call(method.upper(), f"{path}?{query}", script())
-            assert answer.status in (200, 202) or "no such hook" in answer.error["message"]
+            body = {"jobs": [script()]} if "batches" in path else script()
+            answer = scripted.call(method.upper(), f"{path}?{query}", body)
+            assert answer.status in (200, 202, 409) or "no such hook" in answer.error["message"]

@@ -220,12 +220,12 @@ def test_every_mix_of_filters_lists_the_right_ones(stand_in):
         for job in jobs:
             result = {"target": "cpu", "message": "", **(PASS if job["verdict"] == "pass" else FAIL)}
             db.execute(
-                "INSERT INTO jobs (seq, id, state, verdict, name, branch, seed, llvm, machine, submitted_at)"
-                " VALUES (:id, :id, 'done', :verdict, :name, :branch, '1', '1', 'm', 0)",
+                "INSERT INTO jobs (seq, id, state, verdict, name, branch, seed, submitted_at)"
+                " VALUES (:id, :id, 'done', :verdict, :name, :branch, '1', 0)",
                 job,
             )
             row = job["id"], job["verdict"], json.dumps(result)
-            db.execute("INSERT INTO results VALUES (?, 0, 'cpu', ?, ?)", row)
+            db.execute("INSERT INTO results VALUES (?, 0, 'cpu', 0, ?, '1', 'm', 0, ?)", row)
     service = stand_in.serve()
     jobs.append(service.check(script(name="a", branch="x")))
     for name, branch, verdict in itertools.product(["", *"abc"], ["", *"xyz"], ["", "pass", "fail"]):

@@ -117,7 +117,7 @@ def test_a_delivery_needs_the_secret_but_no_loopback_host(forge, serve):
     foreign = {"Host": "assay.example"}
     for method, path in [("POST", "/v1/jobs"), ("GET", "/v1/hooks/main"), ("GET", "/v1/commits/a/runs")]:
         assert service.call(method, path, headers=foreign).status == 403
-    assert service.call("POST", "/v1/hooks/../jobs", headers=foreign).status == 404
+    assert service.call("POST", "/v1/hooks/../jobs", headers=foreign).status == 403
     assert finished(service, commit)["state"] == "success"
 
 

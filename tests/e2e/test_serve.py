@@ -102,7 +102,7 @@ def test_jobs_wait_while_workers_cannot_start(stand_in):
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_restart_finishes_what_was_acknowledged(stand_in, ending):
-    service = stand_in.serve()
+    service = stand_in.serve("--limit", "stop_seconds=1")
     done = service.check(script(["artifact", "kernel.s", "ret"], name="done"))
     unfinished = [stand_in.occupy(service), service.submit(script(name="queued", targets=["cpu:b", "cpu:a"]))]
     cancelled = service.call("DELETE", f"/v1/jobs/{service.submit(script())['id']}").json
@@ -179,10 +179,14 @@ def test_it_does_not_start_without_a_worker(stand_in):
 @pytest.mark.parametrize(
     "options, words",
     [
-        (["--listen", "0.0.0.0:0"], "only on loopback"),
-        (["--listen", "[::]:0"], "only on loopback"),
+        (["--listen", "assay.example:0"], "an IP address"),
+        (["--tls-key", __file__ + ".absent"], "No such file"),
+        (["--nats", "127.0.0.1:1"], "expected nats://"),
+        (["--prune-days", "0"], "from 1 to"),
+        (["--log-level", "loud"], "info or warning"),
         (["--listen", "8080"], "HOST:PORT"),
-        (["--workers", "0"], "--workers: expected a whole number"),
+        (["--workers", "0"], "without --nats, no job would run"),
+        (["--workers", "-1"], "--workers: expected a whole number"),
         (["--limit", "job_second=1"], 'did you mean "job_seconds"'),
         (["--limit", "lanes=many"], "whole number"),
         (["--limit", "lanes"], "NAME=VALUE"),

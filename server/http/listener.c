@@ -1,4 +1,4 @@
-#include "server/http/loopback.h"
+#include "server/http/listener.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -23,22 +23,27 @@ static char *split_port(const char *text, int *port) {
     return g_strndup(text, colon - text);
 }
 
-static bool read_loopback(const char *host, int port, union address *address) {
-    if (strcmp(host, "[::1]") == 0) {
-        address->v6 = (struct sockaddr_in6){AF_INET6, htons(port), .sin6_addr = in6addr_loopback};
-        return true;
+static bool read_address(const char *host, int port, union address *address) {
+    if (*host == '[' && g_str_has_suffix(host, "]")) {
+        g_autofree char *inner = g_strndup(host + 1, strlen(host) - 2);
+        address->v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(port)};
+        return inet_pton(AF_INET6, inner, &address->v6.sin6_addr) == 1;
     }
     address->v4 = (struct sockaddr_in){AF_INET, htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    return g_ascii_strcasecmp(host, "localhost") == 0 ||
-           (inet_pton(AF_INET, host, &address->v4.sin_addr) == 1 &&
-            ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET);
+    return g_ascii_strcasecmp(host, "localhost") == 0 || inet_pton(AF_INET, host, &address->v4.sin_addr) == 1;
 }
 
-bool loopback_is_host(const char *host_and_port) {
+static bool is_loopback(const union address *address) {
+    return address->any.sa_family == AF_INET6
+               ? IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr)
+               : ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
+bool host_is_loopback(const char *host_and_port) {
     int port = 0;
     g_autofree char *host = split_port(host_and_port, &port);
     union address address;
-    return port >= -1 && read_loopback(host, 0, &address);
+    return port >= -1 && read_address(host, 0, &address) && is_loopback(&address);
 }
 
 /* Fills in the port that was picked. */
@@ -53,20 +58,19 @@ static int listen_at(union address *address) {
     return -1;
 }
 
-int loopback_listen(const char *host_and_port, char **url, char **error) {
-    int port = 0, fd = -1;
+char *listener_open(const char *host_and_port, struct listener *listener) {
+    int port = 0;
     g_autofree char *host = split_port(host_and_port, &port);
     union address address = {0};
     const char *fault = NULL;
-    if (port < 0)
-        fault = "expected HOST:PORT, such as 127.0.0.1:8080";
-    else if (!read_loopback(host, port, &address))
-        fault = "Assay has no access control, so it listens only on loopback (127.0.0.1, localhost or [::1])";
-    else if ((fd = listen_at(&address)) < 0)
+    if (port < 0 || !read_address(host, port, &address))
+        fault = "expected HOST:PORT with an IP address or localhost, such as 127.0.0.1:8080 or [::]:8443";
+    else if ((listener->socket = listen_at(&address)) < 0)
         fault = g_strerror(errno);
     if (fault)
-        *error = g_strdup_printf("cannot listen on %s: %s", host_and_port, fault);
-    else /* both families keep the port in the same place */
-        *url = g_strdup_printf("http://%s:%d", host, ntohs(address.v4.sin_port));
-    return fd;
+        return g_strdup_printf("cannot listen on %s: %s", host_and_port, fault);
+    /* Both families keep the port in the same place. */
+    listener->address = g_strdup_printf("%s:%d", host, ntohs(address.v4.sin_port));
+    listener->is_loopback = is_loopback(&address);
+    return NULL;
 }
