@@ -12,7 +12,7 @@ from measure import BUILD, finish, report, scratch, serving
 from stand_in import StandIn, script
 
 # Linear growth is 4x. Costs below these floors are noise.
-MOST_GROWTH, LEAST_SECONDS, LEAST_MEGABYTES = 5, 0.2, 16
+MOST_GROWTH, LEAST_SECONDS, LEAST_MEGABYTES = 5, 0.05, 1
 
 
 def in_this_process(make_request, amount):

@@ -29,6 +29,10 @@ static bool cpu_add_entry(const struct target *target, LLVMValueRef kernel, cons
         if (attribute)
             LLVMAddAttributeAtIndex(entry, LLVMAttributeFunctionIndex, attribute);
     }
+    /* This spares the scheduler a dependence between each load and each store of a wide argument. */
+    for (unsigned record = 1; record <= 2; record++)
+        LLVMAddAttributeAtIndex(entry, record,
+                                LLVMCreateEnumAttribute(context, ir_attribute_kind("noalias"), 0));
     struct records records = records_lay_out(target->job->arena, signature);
     LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
     LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(context, entry, ""));
