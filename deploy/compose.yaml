@@ -19,7 +19,9 @@ services:
   serve:
     <<: *assay
     build: {context: .., dockerfile: deploy/Containerfile}
-    command: [assay, serve, --listen, "0.0.0.0:8080", --workers, "0", --nats, *nats]
+    command: [assay, serve, --listen, "0.0.0.0:8080", --workers, "0"]
+    environment:
+      ASSAY_NATS: *nats
     ports: ["127.0.0.1:8080:8080"]
     networks: [default, jobs]
     volumes: ["database:/var/lib/assay"]
@@ -37,13 +39,12 @@ services:
 
   worker:
     <<: *assay
-    command: [assay-worker]
+    command: [assay-worker, --workers, "2"]
     environment:
       ASSAY_NATS: *nats
       ASSAY_SERVER: http://serve:8080
       ASSAY_TOKEN: ${WORKER_TOKEN:-}
     networks: [jobs]
-    deploy: {replicas: 2}
     depends_on: [serve]
 
 networks:

@@ -11,7 +11,7 @@ put() {
 
 # Programs find each other beside their real paths, so those share a folder and commands are links.
 put_programs() {
-    install -D --target-directory="$stage/$1" "$BUILD"/assay{,-worker,-runner,-launcher}
+    install -D --target-directory="$stage/$1" "$BUILD"/assay-{worker,runner,launcher}
 }
 
 link() {
@@ -30,10 +30,11 @@ put_unit() {
 
 stage_assay() {
     put_programs lib/assay
+    install "$BUILD/assay" "$stage/lib/assay"
     link lib/assay/assay bin/assay
     link lib/assay/assay-worker bin/assay-worker
 
-    for unit in assay-{serve,worker@,nats}.service assay-.service.d/hardening.conf; do
+    for unit in assay-{serve,worker,nats}.service assay-.service.d/hardening.conf; do
         put_unit "$unit"
     done
     put deploy/systemd/sysusers.conf lib/sysusers.d/assay.conf
@@ -52,7 +53,7 @@ stage_worker() {
     put_programs "lib/assay/llvm-$LLVM"
     link "lib/assay/llvm-$LLVM/assay-worker" "lib/assay/$name"
     link "lib/assay/llvm-$LLVM/assay-worker" "bin/$name"
-    put_unit assay-worker@.service "$name"
+    put_unit assay-worker.service "$name"
 }
 
 "stage_$part"

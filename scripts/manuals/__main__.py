@@ -10,8 +10,9 @@ from usage import read_command
 
 def main(build: Path, version: str, share: Path) -> None:
     assay = read_command(build, ["assay"])
-    commands = [*assay.family()]
+    commands = [assay, *assay.children]
     files = {f"man/man1/{command.name}.1": man.page(command, commands, version) for command in commands}
+    files["man/man1/assay-worker.1"] = ".so man1/assay-work.1\n"
     files["bash-completion/completions/assay"] = shells.bash(assay)
     files["zsh/site-functions/_assay"] = shells.zsh(assay)
     files["fish/vendor_completions.d/assay.fish"] = shells.fish(assay)

@@ -54,15 +54,17 @@ def zsh_function(command: Command) -> str:
     specs = [zsh_option(option, name) for option in command.options for name in option.names]
     if command.children:
         choices = " ".join(f"{child.words[-1]}\\:{quote(child.summary)}" for child in command.children)
-        specs += [f"1:command:(({choices}))", f"*::argument: _call_function - _{command.name}-$words[1]"]
+        specs.append(f"1:command:(({choices}))")
+    if len(command.words) == 1:
+        specs.append("*::argument: _call_function - _assay-$words[1]")
     else:
-        specs.append("*:file:_files" if command.takes_paths else "*:argument: ")
+        specs.append("*:file:_files" if command.takes_paths else "*: :_guard '^-*' argument")
     arguments = "".join(f" \\\n        {quote(spec)}" for spec in specs)
     return f"_{command.name}() {{\n    _arguments{arguments}\n}}\n"
 
 
 def zsh(assay: Command) -> str:
-    return "\n".join(["#compdef assay", *map(zsh_function, assay.family()), '_assay "$@"\n'])
+    return "\n".join(["#compdef assay", *map(zsh_function, [assay, *assay.children]), '_assay "$@"\n'])
 
 
 def fish(assay: Command) -> str:

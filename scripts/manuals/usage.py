@@ -40,7 +40,7 @@ class Command:
 
     @property
     def takes_paths(self) -> bool:
-        return bool(re.search(r"FILE|FOLDER|DEST", " ".join(self.synopsis)))
+        return bool(re.search(r"FILE|FOLDER|COPY", " ".join(self.synopsis)))
 
     def family(self) -> Iterator["Command"]:
         yield self
@@ -57,7 +57,7 @@ def read_option(line: str) -> Option:
 
 def read_command(build: Path, words: list[str], summary: str = "") -> Command:
     text = subprocess.check_output([build / words[0], *words[1:], "--help"], encoding="utf-8")
-    command = Command(words, summary)
+    command, children = Command(words, summary), []
     for paragraph in text.replace("…", "...").strip().split("\n\n"):
         heading, *rows = lines = paragraph.splitlines()
         if heading.startswith("Usage:"):
@@ -68,9 +68,12 @@ def read_command(build: Path, words: list[str], summary: str = "") -> Command:
         elif heading.endswith("Options:"):
             command.options += map(read_option, rows)
         elif heading == "Commands:":
-            named = (row.split(maxsplit=1) for row in rows)
-            command.children = [read_command(build, [*words, name], purpose) for name, purpose in named]
+            children = [row.split(maxsplit=1) for row in rows]
         else:
             command.paragraphs.append(lines)
+    for name, purpose in children:
+        # A command's own commands, such as `token create`, share its help.
+        shared = Command([*words, name], purpose, options=command.options)
+        command.children.append(shared if len(words) > 1 else read_command(build, shared.words, purpose))
     command.summary = command.summary or " ".join(command.paragraphs[0]).split(". ")[0].rstrip(".")
     return command

@@ -68,10 +68,8 @@ def assert_make_knows(command):
 
 
 def assert_assay_knows(build, command):
-    for name, rest in re.findall(
-        r"(?<![\w-])(?<!-u )assay ([a-z]+(?: create| revoke| list)?)([^|;#\n]*)", command
-    ):
-        usage = output_of(build / "assay", *name.split(), "--help")
+    for name, rest in re.findall(r"(?<![\w-])(?<!-u )assay ([a-z]+)([^|;#\n]*)", command):
+        usage = output_of(build / "assay", name, "--help")
         assert usage and set(re.findall(r"(?<= )--[\w-]+", rest)) <= set(
             re.findall(r"--[\w-]+", usage)
         ), command

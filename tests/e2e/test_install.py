@@ -60,7 +60,8 @@ def test_everyone_can_read_what_was_installed_under_a_strict_umask(installed):
 def test_a_second_worker_has_its_own_runner(installed):
     folder = (installed / f"lib/assay/assay-worker-{LLVM}").resolve(strict=True).parent
     assert folder != (installed / "bin/assay-worker").resolve(strict=True).parent
-    assert files_in(folder) == set(PROGRAMS)
+    assert files_in(folder) == set(PROGRAMS[1:])
+    assert "--nats" in run(installed / f"bin/assay-worker-{LLVM}", "--help")
 
 
 def test_units_name_the_installed_files(installed):
@@ -119,6 +120,8 @@ COMPLETIONS = {
     "assay che": "check",
     "assay check --no-tim": "--no-timing",
     "assay check ker": "kernel.ll",
+    "assay token cre": "create",
+    "assay token create me --ro": "--role",
     "assay serve --db ker": "kernel.ll",
     "assay serve --workers ker": None,
     "assay serve --no-tim": None,
@@ -134,7 +137,7 @@ def test_shells_complete_commands_options_and_paths(installed, tmp_path, shell):
         output = run(
             shell, "-c", SHELLS[shell], shell, installed / "share", line, cwd=tmp_path, env=environment
         )
-        assert set(output.split()) - {line.split()[-1]} == {expected} - {None}, line
+        assert set(output.replace("=", "").split()) - {line.split()[-1]} == {expected} - {None}, line
 
 
 def test_the_debian_package_holds_what_install_does_and_enables_nothing(build, installed, tmp_path):
