@@ -146,6 +146,36 @@ LLVMValueRef emit_store(const struct emitter *e, LLVMValueRef value, LLVMValueRe
     return store;
 }
 
+LLVMValueRef emit_defined(const struct emitter *e, LLVMValueRef load) {
+    static const char noundef[] = "noundef";
+    LLVMSetMetadata(load, LLVMGetMDKindIDInContext(e->context, noundef, strlen(noundef)),
+                    LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, NULL, 0)));
+    return load;
+}
+
+void emit_prefetch(const struct emitter *e, LLVMValueRef base, LLVMValueRef bytes) {
+    enum { FOR_READING = 0, INTO_ALL_CACHES = 3, DATA = 1 };
+    LLVMTypeRef i32 = emit_int_type(e, 32, 0);
+    EMIT_CALL(e, "prefetch", LLVMBuildGEP2(e->builder, emit_int_type(e, 8, 0), base, &bytes, 1, ""),
+              emit_constant(i32, FOR_READING), emit_constant(i32, INTO_ALL_CACHES), emit_constant(i32, DATA));
+}
+
+LLVMValueRef emit_masked(const struct emitter *e, LLVMTypeRef type, LLVMValueRef address, unsigned align,
+                         LLVMValueRef mask, LLVMValueRef value) {
+    LLVMValueRef arguments[4];
+    unsigned count = 0;
+    if (value)
+        arguments[count++] = value;
+    arguments[count++] = address;
+    if (ASSAY_LLVM < 22)
+        arguments[count++] = emit_constant(emit_int_type(e, 32, 0), align);
+    arguments[count++] = mask;
+    if (!value)
+        arguments[count++] = LLVMConstNull(type);
+    return emit_intrinsic(e, value ? "masked.store" : "masked.load",
+                          (LLVMTypeRef[]){type, LLVMTypeOf(address)}, 2, arguments, count);
+}
+
 LLVMValueRef emit_local(const struct emitter *e, LLVMTypeRef type) {
     LLVMBasicBlockRef here = LLVMGetInsertBlock(e->builder), entry = LLVMGetEntryBasicBlock(e->function);
     LLVMPositionBuilder(e->builder, entry, LLVMGetFirstInstruction(entry));

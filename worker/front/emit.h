@@ -5,6 +5,8 @@
 
 #include <llvm-c/Core.h>
 
+enum { CACHE_LINE = 64 };
+
 struct emitter {
     LLVMContextRef context;
     LLVMModuleRef module;
@@ -56,6 +58,18 @@ LLVMValueRef emit_load(const struct emitter *e, LLVMTypeRef type, LLVMValueRef b
                        unsigned align);
 LLVMValueRef emit_store(const struct emitter *e, LLVMValueRef value, LLVMValueRef base, LLVMValueRef index,
                         unsigned align);
+
+/* Loads the lanes that `mask` keeps, with zeros in the others; or stores those of `value`, if it is not NULL.
+ */
+LLVMValueRef emit_masked(const struct emitter *e, LLVMTypeRef type, LLVMValueRef address, unsigned align,
+                         LLVMValueRef mask, LLVMValueRef value);
+
+/* Says that a load gives neither undef nor poison, and returns it. The oracle tests that once, at the load.
+ */
+LLVMValueRef emit_defined(const struct emitter *e, LLVMValueRef load);
+
+/* Asks for the cache line at this many bytes from `base`, which may be past its buffer. */
+void emit_prefetch(const struct emitter *e, LLVMValueRef base, LLVMValueRef bytes);
 
 /* An alloca in the entry block. */
 LLVMValueRef emit_local(const struct emitter *e, LLVMTypeRef type);

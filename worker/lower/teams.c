@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum { PARTIALS_AT_ONCE = 16 };
+
 /* What the GPU families spell differently, beyond their dialects. */
 struct vendor {
     const char *family;
@@ -149,14 +151,42 @@ static LLVMValueRef reduce_team(const struct teams *teams, const struct combiner
         emit_loop(e, emit_i64(e, 1), emit_divide_up(e, teams->threads, teams->rule->wave), emit_i64(e, 1));
     LLVMValueRef total = emit_carry(e, &loop, value);
     emit_carry_on(e, total,
-                  combine_word(teams, combiner, total, emit_load(e, LLVMTypeOf(word), waves, loop.index, 0)));
+                  combine_word(teams, combiner, total,
+                               emit_defined(e, emit_load(e, LLVMTypeOf(word), waves, loop.index, 0))));
     emit_keep_rolled(e, emit_loop_end(e, &loop));
     return total;
 }
 
+/* One thread's share of the teams' results, which the fences have ordered before this. A short loop has many
+ * small teams, so it loads several results at once: waiting for each in turn would outlast all the rest. */
+static LLVMValueRef gather_partials(const struct teams *teams, const struct combiner *combiner,
+                                    LLVMValueRef partials) {
+    const struct emitter *e = teams->emitter;
+    LLVMValueRef none = to_word(teams, combiner->identity);
+    struct loop loop = emit_loop(e, emit_with(e, LLVMMul, teams->thread, PARTIALS_AT_ONCE), teams->count,
+                                 emit_with(e, LLVMMul, teams->threads, PARTIALS_AT_ONCE));
+    LLVMValueRef share = emit_carry(e, &loop, combiner->identity), next = share;
+    LLVMValueRef words = emit_load(e, LLVMVectorType(LLVMTypeOf(none), PARTIALS_AT_ONCE), partials,
+                                   loop.index, LLVMGetAlignment(partials));
+    emit_defined(e, words);
+    LLVMValueRef left = emit_resize(e, emit_binary(e, LLVMSub, teams->count, loop.index), 32);
+    for (int i = 0; i < PARTIALS_AT_ONCE; i++) {
+        LLVMValueRef exists = emit_compare(e, LLVMIntUGT, left, emit_constant(LLVMTypeOf(left), i));
+        LLVMValueRef word = LLVMBuildExtractElement(e->builder, words, emit_i64(e, i), "");
+        next = combine_word(teams, combiner, next, emit_select(e, exists, word, none));
+    }
+    emit_carry_on(e, share, next);
+    emit_keep_rolled(e, emit_loop_end(e, &loop));
+    return share;
+}
+
+static uint64_t partial_count(const struct grid_rule *rule) {
+    return (grid_most_reduction_teams(rule) + PARTIALS_AT_ONCE - 1) / PARTIALS_AT_ONCE * PARTIALS_AT_ONCE;
+}
+
 bool teams_can_reduce(const struct target *target, const struct grid_rule *rule, struct problem *problem) {
     int64_t limit = target->job->limits->global_bytes;
-    return grid_most_reduction_teams(rule) * sizeof(uint64_t) < (uint64_t)limit ||
+    return partial_count(rule) * sizeof(uint64_t) < (uint64_t)limit ||
            problem_set(problem, VERDICT_ERROR,
                        "the results of %" PRIu64 " teams are over the global_bytes limit of %" PRId64,
                        grid_most_reduction_teams(rule), limit);
@@ -172,31 +202,28 @@ struct reduction teams_reduce(const struct teams *teams, const struct combiner *
     LLVMValueRef zero = emit_i64(e, 0);
     LLVMValueRef waves = emit_global(
         e, "waves", LLVMGetUndef(LLVMArrayType2(word, MOST_WORKGROUP_ITEMS / teams->rule->wave)), GPU_SHARED);
-    LLVMValueRef ticket = emit_global(e, "ticket", LLVMGetUndef(i32), GPU_SHARED);
-    LLVMValueRef partials =
-        emit_global(e, "partials",
-                    LLVMConstNull(LLVMArrayType2(word, grid_most_reduction_teams(teams->rule))), GPU_GLOBAL);
+    LLVMValueRef ticket = emit_global(e, "ticket", LLVMGetUndef(LLVMTypeOf(zero)), GPU_SHARED);
+    LLVMValueRef partials = emit_global(
+        e, "partials", LLVMConstNull(LLVMArrayType2(word, partial_count(teams->rule))), GPU_GLOBAL);
     LLVMValueRef finished = emit_global(e, "finished", LLVMConstNull(i32), GPU_GLOBAL);
 
     LLVMValueRef partial = reduce_team(teams, combiner, value, waves, &reduction.first_thread);
     atomic(emit_store(e, to_word(teams, partial), partials, teams->team, 0));
     fence(teams, LLVMAtomicOrderingRelease);
-    emit_store(e,
-               LLVMBuildAtomicRMW(e->builder, LLVMAtomicRMWBinOpAdd, finished, emit_constant(i32, 1),
-                                  LLVMAtomicOrderingMonotonic, false),
-               ticket, zero, 0);
+    LLVMValueRef before = LLVMBuildAtomicRMW(e->builder, LLVMAtomicRMWBinOpAdd, finished,
+                                             emit_constant(i32, 1), LLVMAtomicOrderingMonotonic, false);
+    LLVMValueRef to_come =
+        emit_binary(e, LLVMSub, emit_with(e, LLVMSub, teams->count, 1), emit_resize(e, before, 64));
+    emit_store(e, to_come, ticket, zero, 0);
+    struct branch is_last = if_zero(e, to_come);
     fence(teams, LLVMAtomicOrderingAcquire);
+    emit_if_end(e, &is_last);
     emit_if_end(e, &reduction.first_thread);
     barrier(teams);
 
-    LLVMValueRef arrived = emit_with(e, LLVMAdd, emit_resize(e, emit_load(e, i32, ticket, zero, 0), 64), 1);
-    reduction.last_team = emit_if(e, emit_compare(e, LLVMIntEQ, arrived, teams->count));
-    struct loop loop = emit_loop(e, teams->thread, teams->count, teams->threads);
-    LLVMValueRef share = emit_carry(e, &loop, combiner->identity);
-    emit_carry_on(e, share,
-                  combine_word(teams, combiner, share, atomic(emit_load(e, word, partials, loop.index, 0))));
-    emit_keep_rolled(e, emit_loop_end(e, &loop));
-    reduction.total = reduce_team(teams, combiner, share, waves, &reduction.first_thread);
+    reduction.last_team = if_zero(e, emit_defined(e, emit_load(e, LLVMTypeOf(zero), ticket, zero, 0)));
+    reduction.total = reduce_team(teams, combiner, gather_partials(teams, combiner, partials), waves,
+                                  &reduction.first_thread);
     /* The next launch counts from zero again. */
     atomic(emit_store(e, LLVMConstNull(i32), finished, zero, 0));
     return reduction;

@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-enum { CACHE_LINE = 64 };
-
 struct painter {
     const struct writer *w;
     const struct emitter *e;
@@ -75,22 +73,12 @@ static LLVMValueRef access_vector(const struct painter *p, const struct referenc
     LLVMTypeRef type = emit_type(e, buffer->type, p->box->lanes);
     LLVMValueRef offset = write_offset(p->w, reference, indices), mask = p->masks[column],
                  number = emit_i64(e, column);
-    unsigned align = element_alignment(buffer), count = 0;
+    unsigned align = element_alignment(buffer);
     if (!mask)
         return value ? emit_store(e, value, buffer->value, offset, align)
                      : emit_load(e, type, buffer->value, offset, align);
-    LLVMValueRef address = LLVMBuildGEP2(e->builder, emit_element_of(type), buffer->value, &offset, 1, ""),
-                 arguments[4];
-    if (value)
-        arguments[count++] = value;
-    arguments[count++] = address = LLVMBuildGEP2(e->builder, type, address, &number, 1, "");
-    if (ASSAY_LLVM < 22)
-        arguments[count++] = emit_constant(emit_int_type(e, 32, 0), align);
-    arguments[count++] = mask;
-    if (!value)
-        arguments[count++] = LLVMConstNull(type);
-    return emit_intrinsic(e, value ? "masked.store" : "masked.load",
-                          (LLVMTypeRef[]){type, LLVMTypeOf(address)}, 2, arguments, count);
+    LLVMValueRef row = LLVMBuildGEP2(e->builder, emit_element_of(type), buffer->value, &offset, 1, "");
+    return emit_masked(e, type, LLVMBuildGEP2(e->builder, type, row, &number, 1, ""), align, mask, value);
 }
 
 static bool varies(const struct reference *reference, int index) {

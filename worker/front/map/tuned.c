@@ -52,17 +52,14 @@ static LLVMValueRef vector_place(const struct emitter *e, const struct generated
 }
 
 static LLVMValueRef body_of_vector(const struct sweep *s, unsigned lanes, LLVMValueRef index) {
-    static const char noundef[] = "noundef";
     const struct emitter *e = s->e;
     LLVMValueRef inputs[MAP_MOST_INPUTS];
     for (int i = 0; i < s->map->input_count; i++) {
         const struct generated_parameter *input = map_input(s->g, i);
         unsigned align = 0;
         LLVMValueRef place = vector_place(e, input, lanes, index, &align);
-        inputs[i] = LLVMBuildLoad2(e->builder, emit_type(e, input->type, lanes), place, "");
+        inputs[i] = emit_defined(e, LLVMBuildLoad2(e->builder, emit_type(e, input->type, lanes), place, ""));
         LLVMSetAlignment(inputs[i], align);
-        LLVMSetMetadata(inputs[i], LLVMGetMDKindIDInContext(e->context, noundef, strlen(noundef)),
-                        LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, NULL, 0)));
     }
     return emit_expression(e, &s->map->body, inputs, lanes);
 }

@@ -78,18 +78,11 @@ static LLVMValueRef place_of(const struct generated *g, int position, LLVMValueR
                        emit_with(&g->emitter, LLVMMul, index, buffer->type.bits / 8));
 }
 
-/* A processor's own prefetching falls far behind on these loops. The address may be past the buffer. */
+/* A processor's own prefetching falls far behind on these loops. */
 static void prefetch(const struct generated *g, LLVMValueRef place, uint64_t elements_ahead, unsigned lanes) {
-    enum { LINE = 64, FOR_READING = 0, NEAREST_CACHE = 3, DATA = 1 };
-    const struct emitter *e = &g->emitter;
-    LLVMTypeRef i32 = emit_int_type(e, 32, 0);
     uint64_t bytes = ((const struct rotate_spec *)g->details)->type.bits / 8;
-    for (uint64_t offset = 0; offset < lanes * bytes; offset += LINE) {
-        LLVMValueRef ahead = emit_i64(e, elements_ahead * bytes + offset);
-        EMIT_CALL(e, "prefetch", LLVMBuildGEP2(e->builder, emit_int_type(e, 8, 0), place, &ahead, 1, ""),
-                  emit_constant(i32, FOR_READING), emit_constant(i32, NEAREST_CACHE),
-                  emit_constant(i32, DATA));
-    }
+    for (uint64_t offset = 0; offset < lanes * bytes; offset += CACHE_LINE)
+        emit_prefetch(&g->emitter, place, emit_i64(&g->emitter, elements_ahead * bytes + offset));
 }
 
 static LLVMValueRef to_words(const struct generated *g, LLVMValueRef elements) {
@@ -148,13 +141,7 @@ static LLVMValueRef load_factors(const struct generated *g, LLVMValueRef place, 
                                  LLVMValueRef mask) {
     const struct emitter *e = &g->emitter;
     LLVMTypeRef type = emit_type(e, ((const struct rotate_spec *)g->details)->type, lanes);
-    const LLVMValueRef arguments[] = {place,
-#if ASSAY_LLVM < 22
-                                      emit_constant(emit_int_type(e, 32, 0), 1), /* the alignment */
-#endif
-                                      mask, LLVMConstNull(type)};
-    return to_words(g, mask ? emit_intrinsic(e, "masked.load", (LLVMTypeRef[]){type, LLVMTypeOf(place)}, 2,
-                                             arguments, G_N_ELEMENTS(arguments))
+    return to_words(g, mask ? emit_masked(e, type, place, 1, mask, NULL)
                             : emit_load(e, type, place, emit_i64(e, 0), 1));
 }
 

@@ -6,7 +6,7 @@
 
 /* A stored vector reads only the first one and the one before it, so the first keeps row 0 of the scratch
  * memory and the others take turns in rows 1 and 2. */
-enum { SCRATCH_ROWS = 3, TOTALS_ROW = 1, CACHE_LINE = 64, MOST_LDS_BYTES = 32 << 10 };
+enum { SCRATCH_ROWS = 3, TOTALS_ROW = 1, MOST_LDS_BYTES = 32 << 10 };
 
 struct writer {
     const struct generated *g;
