@@ -7,51 +7,39 @@
 
 #define NO_INDEX UINT64_MAX
 
-enum { MOST_CODES_TRIED = 1 << 16 };
+enum { MOST_CODES_TRIED = 1 << 16, SPARE_BYTES = 8 };
 
-static GRand *random_new(uint64_t seed) {
-    return g_rand_new_with_seed_array((guint32[]){seed, seed >> 32}, 2);
-}
-
-/* A source value's bits: those from `shift` up in the word at byte `at`, and the rest a row further on. */
+/* A source value's bits: `low` of them from the bit `at` up, and `high` more from `next`, a row further on.
+ */
 struct field_place {
-    size_t at;
-    unsigned shift, width, bits;
+    uint64_t at, next;
+    unsigned low, high;
 };
 
-static struct field_place place_of(const struct decode_op *source, uint64_t index) {
+INLINED struct field_place place_of(const struct decode_op *source, uint64_t index) {
     static const unsigned order[] = {0, 4, 2, 6, 1, 5, 3, 7};
-    unsigned bits = decode_bits(source), lanes = DECODE_BLOCK / bits, width = source->bit_width;
+    unsigned bits = decode_bits(source), power = __builtin_ctz(bits), width = source->bit_width;
     if (source->kind == DECODE_LOAD)
-        return (struct field_place){index * bits / 8, 0, bits, bits};
+        return (struct field_place){index * bits, .low = bits};
     uint64_t block = (index + source->offset) / DECODE_BLOCK;
-    unsigned position = (index + source->offset) % DECODE_BLOCK, lane = position % lanes;
-    unsigned start = (8 * order[(position % 128 - lane) / 16] + position / 128) * width;
-    return (struct field_place){((block * width + start / bits) * lanes + lane) * bits / 8, start % bits,
-                                width, bits};
+    unsigned position = (index + source->offset) % DECODE_BLOCK,
+             lane = position & ((DECODE_BLOCK >> power) - 1);
+    unsigned start = (8 * order[(position % 128 - lane) / 16] + position / 128) * width,
+             shift = start & (bits - 1);
+    uint64_t word = (block * width + (start >> power)) * DECODE_BLOCK + (uint64_t)lane * bits;
+    unsigned low = MIN(width, bits - shift);
+    return (struct field_place){word + shift, word + DECODE_BLOCK, low, width - low};
 }
 
-/* Reads a source value, after writing `replacement` there if `writable` is the data too. */
-static uint64_t access_field(struct field_place place, const uint8_t *packed, uint8_t *writable,
-                             uint64_t replacement) {
-    uint64_t value = 0;
-    for (unsigned done = 0; done < place.width; place.shift = 0, place.at += DECODE_BLOCK / 8) {
-        unsigned width = MIN(place.width - done, place.bits - place.shift);
-        uint64_t word = 0, mask = low_bits(width) << place.shift;
-        memcpy(&word, packed + place.at, place.bits / 8);
-        if (writable) {
-            word = (word & ~mask) | (replacement << place.shift & mask);
-            replacement >>= width % 64;
-            memcpy(writable + place.at, &word, place.bits / 8);
-        }
-        value |= (word & mask) >> place.shift << done % 64;
-        done += width;
-    }
-    return value;
+INLINED uint64_t read_field(struct field_place place, const uint8_t *packed) {
+    uint64_t value = place.low ? bits_read(packed, place.at, place.low) : 0;
+    return place.high ? value | bits_read(packed, place.next, place.high) << place.low : value;
 }
 
-static void write_source(const struct decode_plan *plan, uint8_t *packed, uint64_t index, uint64_t value) {
-    access_field(place_of(plan->ops, index), packed, packed, value);
+static void write_field(struct field_place place, uint8_t *packed, uint64_t value) {
+    bits_write(packed, place.at, place.low, value);
+    if (place.high)
+        bits_write(packed, place.next, place.high, value >> place.low);
 }
 
 static size_t count_up_to(const uint64_t *ascending, size_t count, uint64_t bound) {
@@ -66,13 +54,13 @@ static size_t count_up_to(const uint64_t *ascending, size_t count, uint64_t boun
     return low;
 }
 
-static uint64_t read_source(const struct decode_plan *plan, const uint8_t *packed, uint64_t index) {
+INLINED uint64_t read_source(const struct decode_plan *plan, const uint8_t *packed, uint64_t index) {
     const struct decode_op *op = plan->ops;
     if (op->kind == DECODE_SEQUENCE)
         return op->base + index * op->multiplier;
     if (op->kind == DECODE_RUNEND)
         return op->values->decoded[count_up_to(op->ends->decoded, op->ends->count - 1, index + op->offset)];
-    return access_field(place_of(op, index), packed, NULL, 0);
+    return read_field(place_of(op, index), packed);
 }
 
 static uint64_t alp_value(const struct decode_op *op, uint64_t integer) {
@@ -122,7 +110,7 @@ static uint64_t invert(const struct decode_plan *plan, uint64_t value) {
     for (const struct decode_op *op = first_dictionary(plan) - 1; op > plan->ops; op--)
         value = op->kind == DECODE_ZIGZAG ? value << 1 ^ -(value >> (decode_bits(op) - 1) & 1)
                                           : value - op->reference;
-    return value & low_bits(place_of(plan->ops, 0).width);
+    return value & low_bits(plan->ops->kind == DECODE_LOAD ? decode_bits(plan->ops) : plan->ops->bit_width);
 }
 
 static bool refuse_code(const struct decode_plan *plan, const struct decode_op *op, uint64_t index,
@@ -133,11 +121,17 @@ static bool refuse_code(const struct decode_plan *plan, const struct decode_op *
                        path, index, code, plan->path, (int)(op - plan->ops), op->values->count);
 }
 
-bool decode_check_codes(const struct decode_plan *plan, const uint8_t *packed, uint64_t count,
+/* Without going through the operations, for a long column's sake. */
+static bool is_known_code(const struct settled_plan *settled, uint64_t source) {
+    return settled->is_code && source < MOST_CODES_TRIED && settled->is_code[source];
+}
+
+bool decode_check_codes(const struct settled_plan *settled, const uint8_t *packed, uint64_t count,
                         const char *path, struct problem *problem) {
+    const struct decode_plan *plan = &settled->plan;
     for (uint64_t index = 0, end = has_dictionary(plan) ? count : 0; index < end; index++) {
         uint64_t value = read_source(plan, packed, index);
-        const struct decode_op *lacking = apply(plan, index, &value);
+        const struct decode_op *lacking = is_known_code(settled, value) ? NULL : apply(plan, index, &value);
         if (lacking)
             return refuse_code(plan, lacking, index, value, path, problem);
     }
@@ -146,14 +140,13 @@ bool decode_check_codes(const struct decode_plan *plan, const uint8_t *packed, u
 
 void decode_mend_codes(const struct settled_plan *settled, uint8_t *packed, uint64_t count, uint64_t seed) {
     const GArray *codes = settled->codes;
-    if (!codes || !codes->len)
-        return;
-    g_autoptr(GRand) random = random_new(seed);
-    for (uint64_t index = 0; index < count; index++) {
-        uint64_t value = read_source(&settled->plan, packed, index);
-        if (apply(&settled->plan, index, &value))
-            write_source(&settled->plan, packed, index,
-                         g_array_index(codes, uint64_t, g_rand_int(random) % codes->len));
+    const struct decode_op source = *settled->plan.ops;
+    for (uint64_t index = 0, end = codes && codes->len ? count : 0; index < end; index++) {
+        struct field_place place = place_of(&source, index);
+        uint64_t value = read_field(place, packed);
+        if (!is_known_code(settled, value) && apply(&settled->plan, index, &value))
+            write_field(place, packed,
+                        g_array_index(codes, uint64_t, (uint32_t)scramble(seed + index) % codes->len));
     }
 }
 
@@ -163,10 +156,14 @@ static bool find_codes(struct arena *arena, struct settled_plan *settled, struct
     uint64_t count = first_dictionary(plan)->values->count;
     settled->codes =
         arena_adopt(arena, g_array_new(FALSE, FALSE, sizeof(uint64_t)), (GDestroyNotify)g_array_unref);
+    settled->is_code = ARENA_NEW(arena, bool, MOST_CODES_TRIED);
     for (uint64_t code = 0; code < count && settled->codes->len < MOST_CODES_TRIED; code++) {
         uint64_t source = invert(plan, code), value = source;
-        if (!apply(plan, NO_INDEX, &value))
-            g_array_append_val(settled->codes, source);
+        if (apply(plan, NO_INDEX, &value))
+            continue;
+        g_array_append_val(settled->codes, source);
+        if (source < MOST_CODES_TRIED)
+            settled->is_code[source] = true;
     }
     for (size_t i = 0; i < patches->count; i++) {
         uint64_t value = 0;
@@ -191,14 +188,14 @@ struct settling {
 static const uint8_t *make_up(struct settling *s, const struct settled_plan *settled, uint64_t span) {
     const struct decode_plan *plan = &settled->plan;
     uint64_t bytes = decode_packed_bytes(plan, plan->count);
-    uint8_t *packed = ARENA_NEW(s->arena, uint8_t, bytes + 1);
+    uint8_t *packed = ARENA_NEW(s->arena, uint8_t, bytes + SPARE_BYTES);
     s->made_up |= bytes > 0;
     for (uint64_t i = 0; i < bytes; i++)
         packed[i] = g_rand_int(s->random);
     for (uint64_t i = 0; span && bytes && i < plan->count; i++) {
         double share = ((double)i + g_rand_double(s->random)) / (double)plan->count;
-        write_source(plan, packed, i,
-                     invert(plan, i + 1 < plan->count ? (uint64_t)(share * (double)span) : span));
+        write_field(place_of(plan->ops, i), packed,
+                    invert(plan, i + 1 < plan->count ? (uint64_t)(share * (double)span) : span));
     }
     decode_mend_codes(settled, packed, plan->count, g_rand_int(s->random));
     return packed;
@@ -238,8 +235,12 @@ static bool settle(struct settling *s, const struct decode_plan *plan, struct se
             return false;
     plan = &settled->plan;
     bool reads_data = decode_packed_bytes(plan, 1);
+    if (plan->packed) {
+        uint64_t bytes = decode_packed_bytes(plan, plan->count);
+        settled->plan.packed = memcpy(ARENA_NEW(s->arena, uint8_t, bytes + SPARE_BYTES), plan->packed, bytes);
+    }
     if ((plan->packed || !reads_data) &&
-        !decode_check_codes(plan, plan->packed, plan->count,
+        !decode_check_codes(settled, plan->packed, plan->count,
                             arena_printf(s->arena, "%s/%s", plan->path, reads_data ? "packed_hex" : "ops/0"),
                             s->problem))
         return false;
@@ -248,7 +249,7 @@ static bool settle(struct settling *s, const struct decode_plan *plan, struct se
 
 bool decode_settle(struct arena *arena, const struct decode_plan *plan, uint64_t seed,
                    struct settled_plan *settled, struct problem *problem) {
-    g_autoptr(GRand) random = random_new(seed);
+    g_autoptr(GRand) random = g_rand_new_with_seed_array((guint32[]){seed, seed >> 32}, 2);
     struct settling settling = {arena, random, false, problem};
     bool sound = settle(&settling, plan, settled);
     settled->made_up = settling.made_up;

@@ -168,7 +168,7 @@ static bool validate(const struct generated *g, const struct sample *sample, str
         (sample->sizes[PARAMETER_PLAN] != size ||
          memcmp(sample->buffers[PARAMETER_PLAN], state->image.words, size) != 0))
         return problem_set(problem, VERDICT_INVALID, "plan: it is not this kernel's plan; leave it out");
-    return decode_check_codes(&state->settled.plan, sample->buffers[PARAMETER_PACKED], values_of(g, sample),
+    return decode_check_codes(&state->settled, sample->buffers[PARAMETER_PACKED], values_of(g, sample),
                               "packed", problem);
 }
 

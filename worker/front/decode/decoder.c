@@ -24,7 +24,7 @@ struct decoder decoder_begin(const struct generated *g) {
 }
 
 LLVMValueRef decoder_entry(const struct decoder *d, LLVMValueRef table, LLVMValueRef index) {
-    return emit_load(d->e, emit_int_type(d->e, 64, 0), table, index, 0);
+    return emit_defined(d->e, emit_load(d->e, emit_int_type(d->e, 64, 0), table, index, 0));
 }
 
 LLVMValueRef decoder_word(const struct decoder *d, LLVMValueRef record, unsigned field) {

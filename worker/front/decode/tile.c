@@ -246,9 +246,9 @@ static LLVMValueRef look_up(const struct work *w, const struct step *step, LLVMV
         LLVMValueRef code =
             emit_resize(e, LLVMBuildExtractElement(e->builder, codes, emit_i64(e, lane), ""), 64);
         LLVMValueRef entry = emit_offset(e, table, emit_with(e, LLVMMul, code, sizeof(uint64_t)));
-        x = LLVMBuildInsertElement(e->builder, x,
-                                   emit_load(e, emit_element_of(w->lanes), entry, emit_i64(e, 0), 0),
-                                   emit_i64(e, lane), "");
+        x = LLVMBuildInsertElement(
+            e->builder, x, emit_defined(e, emit_load(e, emit_element_of(w->lanes), entry, emit_i64(e, 0), 0)),
+            emit_i64(e, lane), "");
     }
     return cast(w, x, w->carrier);
 }

@@ -205,19 +205,15 @@ static struct tile place_tile(const struct sweep *s, LLVMValueRef piece, LLVMVal
 
 /* While stores stream, a CPU's own prefetcher falls behind. Each tile asks for its share of a later block. */
 static void prefetch(const struct sweep *s, LLVMValueRef block, LLVMValueRef number) {
-    enum { LINE_BYTES = 64, AHEAD_BYTES = 5 << 10, INTO_ALL_CACHES = 3 };
+    enum { AHEAD_BYTES = 5 << 10 };
     const struct emitter *e = s->e;
-    LLVMTypeRef i32 = emit_int_type(e, 32, 0);
     LLVMValueRef bytes = emit_with(e, LLVMMul, decoder_word(s->d, s->stage, STAGE_WIDTH), DECODE_BLOCK / 8);
     LLVMValueRef share = emit_with(e, LLVMUDiv, bytes, s->tiling->tiles);
     LLVMValueRef first = emit_with(e, LLVMAdd, emit_binary(e, LLVMMul, number, share), AHEAD_BYTES);
     EACH (line, s->d, s->tiling->unrolled, NULL, 0, first, emit_binary(e, LLVMAdd, first, share),
-          emit_i64(e, LINE_BYTES)) {
-        LLVMValueRef at = emit_binary(e, LLVMAdd, emit_binary(e, LLVMMul, block, bytes), line.index);
-        EMIT_CALL(e, "prefetch",
-                  LLVMBuildGEP2(e->builder, emit_int_type(e, 8, 0), s->packed->value, &at, 1, ""),
-                  emit_constant(i32, 0), emit_constant(i32, INTO_ALL_CACHES), emit_constant(i32, 1));
-    }
+          emit_i64(e, CACHE_LINE))
+        emit_prefetch(e, s->packed->value,
+                      emit_binary(e, LLVMAdd, emit_binary(e, LLVMMul, block, bytes), line.index));
 }
 
 static LLVMValueRef patches_before(const struct sweep *s, LLVMValueRef block) {
