@@ -41,12 +41,17 @@ static bool start_parts(struct service *service, const struct settings *settings
     return true;
 }
 
-static void warn_of_access(const struct service *service, const struct settings *settings) {
+/* Behind a proxy, every caller seems to be on this machine. */
+static bool is_published(const char *public_url) {
+    return public_url && !host_is_loopback(strstr(public_url, "://") + strlen("://"));
+}
+
+static void warn_of_access(const struct service *service, bool is_exposed) {
     struct db *db = store_borrow(service->store);
-    if (!service->is_loopback && !tokens_were_made(db))
+    if (!service->is_local && !tokens_were_made(db))
         log_warning("no_tokens", "every call will be refused until `assay token create` has made a token");
     store_return(service->store, db);
-    if (!service->is_loopback && !settings->tls_key)
+    if (is_exposed)
         log_warning("no_tls", "without --tls-cert and --tls-key, tokens cross the network as plain text");
 }
 
@@ -58,7 +63,7 @@ struct service *service_start(const struct settings *settings, char **error) {
     *service =
         (struct service){g_strconcat(settings->tls_key ? "https://" : "http://", listener.address, NULL),
                          g_strdup(settings->public_url),
-                         listener.is_loopback,
+                         listener.is_loopback && !is_published(settings->public_url),
                          settings->limits,
                          .roster = roster_new(roster_settles_at(settings)),
                          .waiters = waiters_new(http_most_waiters())};
@@ -73,7 +78,7 @@ struct service *service_start(const struct settings *settings, char **error) {
         return NULL;
     }
     hooks_start(service->hooks);
-    warn_of_access(service, settings);
+    warn_of_access(service, !listener.is_loopback && !settings->tls_key);
     return service;
 }
 

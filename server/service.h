@@ -7,7 +7,7 @@
 struct service {
     char *url;        /* http://HOST:PORT */
     char *public_url; /* or NULL */
-    bool is_loopback;
+    bool is_local;    /* only this machine is meant to reach it */
     struct limits limits;
     struct store *store;
     struct queue *queue;

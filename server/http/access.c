@@ -90,6 +90,6 @@ bool access_admit(struct call *call) {
         return true;
     struct db *db = store_borrow(call->service->store);
     bool admitted =
-        call->service->is_loopback && !tokens_were_made(db) ? admit_local(call) : admit_token(call, db);
+        call->service->is_local && !tokens_were_made(db) ? admit_local(call) : admit_token(call, db);
     return call_was_read(call, store_return(call->service->store, db)) && admitted && admit_origin(call);
 }

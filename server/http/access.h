@@ -1,4 +1,4 @@
-/* Who may call. A service on loopback that has never had a token serves the programs on its machine, and the
+/* Who may call. A local service that has never had a token serves the programs on its machine, and the
  * dashboard's own pages. Any other asks for a token. */
 #pragma once
 

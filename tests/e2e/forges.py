@@ -37,7 +37,7 @@ def examples(event):
     return json.loads(examples_text()[event])
 
 
-def write_config(folder, token=TOKEN, public_url="https://assay.example/", **hook):
+def write_config(folder, token=TOKEN, public_url="https://localhost/", **hook):
     """The options for a service with one hook, `main`. Its files are as a Windows editor saves them."""
     (folder / "secret").write_text(f"\ufeff{SECRET}\r\n")
     (folder / "token").write_text(f"{token}\n")

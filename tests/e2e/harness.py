@@ -1,9 +1,11 @@
 """A running `assay serve`, with a client that holds every answer against the OpenAPI document."""
 
+import contextlib
 import http.client
 import json
 import re
 import select
+import sqlite3
 import subprocess
 import tempfile
 import time
@@ -38,13 +40,18 @@ def documented_content(method, path, status):
     return response["content"]
 
 
-def eventually(condition):
+def eventually(condition, pause=0.005, patience=PATIENCE):
     """The first true value of condition()."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + patience
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.005)
+        time.sleep(pause)
     return value
+
+
+def sql(db, statement):
+    with contextlib.closing(sqlite3.connect(db)) as connection, connection:
+        return connection.execute(statement).fetchall()
 
 
 def bearer(token):
@@ -69,10 +76,10 @@ class Answer:
 class Service:
     """`assay serve OPTIONS` on a free port. Used in a `with` block, it must also stop cleanly."""
 
-    def __init__(self, program, db, *options, token=None, tls=None, prefix=()):
+    def __init__(self, program, db, *options, token=None, tls=None, prefix=(), log_file=None):
         """Calls carry `token`; `tls` is a client's SSLContext; `prefix` is a command that runs the service."""
         self.token, self.tls = token, tls
-        self.log_file = tempfile.TemporaryFile("a+")
+        self.log_file = log_file or tempfile.TemporaryFile("a+")
         command = [*prefix, program, "serve", "--listen", "127.0.0.1:0"]
         command += [*(["--db", db] if db else []), *options]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=self.log_file, text=True)
@@ -112,7 +119,7 @@ class Service:
         lines = [json.loads(line) for line in self.log().splitlines() if line.startswith("{")]
         return [line for line in lines if line["event"] == event]
 
-    def send(self, method, path, body=None, headers=None):
+    def send(self, method, path, body=None, headers=None, check=True):
         """Starts a call, and returns a function that waits for its Answer. A dict is sent as JSON."""
         if self.tls:
             connection = http.client.HTTPSConnection(self.address, timeout=3 * PATIENCE, context=self.tls)
@@ -125,15 +132,15 @@ class Service:
             with connection.getresponse() as response:
                 answer = Answer(response.status, response.headers, response.read())
             connection.close()
-            content = documented_content(method, path, answer.status)[answer.headers.get_content_type()]
-            if "schema" in content:
-                validator(content["schema"]).validate(answer.json)
+            if check:
+                content = documented_content(method, path, answer.status)[answer.headers.get_content_type()]
+                validator(content.get("schema", {})).validate(answer.json if "schema" in content else None)
             return answer
 
         return receive
 
-    def call(self, method, path, body=None, headers=None):
-        return self.send(method, path, body, headers)()
+    def call(self, method, path, body=None, headers=None, check=True):
+        return self.send(method, path, body, headers, check)()
 
     def get(self, path):
         answer = self.call("GET", path)

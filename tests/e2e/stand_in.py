@@ -24,6 +24,7 @@ class StandIn(contextlib.ExitStack):
         source = Path(__file__).with_name("stand_in_worker.py").read_text()
         self.worker.write_text(f"#!{sys.executable} -IS\n{source}")
         self.worker.chmod(0o755)
+        (folder / "events").touch()
 
     def serve(self, *options, **how):
         return self.enter_context(Service(self.program, self.db, "--workers", "1", *options, **how))

@@ -56,6 +56,9 @@ class Job:
     def artifact(self, name, text, repeats=1):
         send(ARTIFACT, f"{self.targets[0]}\0{name}\0{text * repeats}".encode())
 
+    def program(self, name):
+        self.artifact(name, os.path.basename(sys.argv[0]))
+
     def frame(self, kind, text):
         send(kind, text.encode())
 

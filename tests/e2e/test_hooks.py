@@ -59,7 +59,7 @@ def test_a_push_gets_pending_then_one_final_status(forge, serve):
     commit = push(forge, service, project())
     run, (job,) = finished(service, commit), jobs(service)
     assert forge.states(commit) == ["pending", "success"]
-    page = f"https://assay.example/commits/{commit}?repository={forge.repository}"
+    page = f"https://localhost/commits/{commit}?repository={forge.repository}"
     assert forge.statuses[commit][1]["target_url"] == page
     assert (run["state"], run["description"], run["jobs"]) == ("success", "1 of 1 passed", [job["id"]])
     origin = [job[name] for name in ("repository", "commit", "branch", "baseline")]

@@ -1,15 +1,13 @@
 """The daemon's settings, and what it does when workers, the disk or the daemon itself fail."""
 
-import contextlib
 import os
 import resource
 import signal
-import sqlite3
 import struct
 from pathlib import Path
 
 import pytest
-from harness import Service, eventually
+from harness import Service, eventually, sql
 from stand_in import script
 from stand_in_worker import ARTIFACT, DONE, HELLO, RESULT
 
@@ -18,11 +16,6 @@ PASS = ["result", {"verdict": "pass", "evidence": "sampled"}]
 
 def is_gone(pid):
     return not Path(f"/proc/{pid}").exists()
-
-
-def sql(db, statement):
-    with contextlib.closing(sqlite3.connect(db)) as connection:
-        return connection.execute(statement).fetchall()
 
 
 def test_a_job_survives_two_workers(stand_in):
