@@ -1,5 +1,6 @@
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -11,4 +12,10 @@ static inline bool skip_prefix(const char **text, const char *prefix) {
     bool found = strncmp(*text, prefix, length) == 0;
     *text += found ? length : 0;
     return found;
+}
+
+/* A secret's file as an editor may save it: without its byte order mark, and the space around it. */
+static inline char *text_trim_line(char *text) {
+    skip_prefix((const char **)&text, BYTE_ORDER_MARK);
+    return g_strstrip(text);
 }

@@ -1,5 +1,7 @@
 #include "server/fetch.h"
 
+#include "common/text.h"
+
 #include <string.h>
 
 enum { CONNECT_SECONDS = 15, CALL_SECONDS = 120 };
@@ -62,15 +64,13 @@ CURLcode fetch(CURL *curl, struct fetch *call) {
 }
 
 char *fetch_read_token(const char *path, char **error) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     g_autoptr(GError) failure = NULL;
     g_autofree char *text = path ? NULL : g_strdup(g_getenv("ASSAY_TOKEN"));
     if (path && !g_file_get_contents(path, &text, NULL, &failure))
         *error = g_strdup(failure->message);
     if (!text || (!path && !*text))
         return NULL;
-    char *token = text + (g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0);
-    g_strstrip(token);
+    const char *token = text_trim_line(text);
     /* It goes into a header. */
     if (*token && !token[strspn(token, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-")])
         return g_strdup(token);

@@ -1,5 +1,7 @@
 #include "server/forge/hook.h"
 
+#include "common/text.h"
+
 #include <string.h>
 
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_."
@@ -52,7 +54,7 @@ static bool read_line_of_file(struct reader *reader, const cJSON *json, void *ou
     if (!g_file_get_contents(*line, &text, &length, &error))
         return refuse(reader, "invalid_value", "%s", error->message);
     bool is_text = g_utf8_validate_len(text, length, NULL);
-    const char *content = g_strstrip(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0));
+    const char *content = text_trim_line(text);
     if (!is_text || !*content || strpbrk(content, "\r\n"))
         return refuse(reader, "invalid_value", "%s must hold one line of UTF-8 text", json->valuestring);
     *line = arena_printf(reader->arena, "%s", content);

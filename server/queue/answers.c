@@ -133,6 +133,9 @@ void answers_give_up(const struct answers *answers, enum verdict verdict, const 
     while (next_part(answers)) {
         g_autoptr(cJSON) result = cJSON_CreateObject();
         cJSON_AddStringToObject(result, "target", next_part(answers)->target);
+        g_autofree char *wanted = g_strdup_printf("%d", next_part(answers)->llvm);
+        if (next_part(answers)->llvm) /* a worker's whole version replaces it */
+            cJSON_AddStringToObject(result, "llvm", wanted);
         cJSON_AddStringToObject(result, "verdict", verdict_names[verdict]);
         cJSON_AddStringToObject(result, "message", message);
         outcome_add_result(answers->outcome, next_position(answers), verdict, result);

@@ -1,4 +1,6 @@
+import collections
 import contextlib
+import itertools
 import os
 from pathlib import Path
 
@@ -7,6 +9,14 @@ from harness import ROOT, Service
 from oracle_pipe import Oracle
 from kernels import alone
 from stand_in import StandIn
+
+
+def pytest_collection_modifyitems(config, items):
+    """ASSAY_EVERY=N keeps every Nth case of each test, from its first, so that CI has time for all builds."""
+    every, seen = int(os.environ.get("ASSAY_EVERY", "1")), collections.defaultdict(itertools.count)
+    is_kept = [next(seen[item.function]) % every == 0 or item.path.name == "test_unit.py" for item in items]
+    config.hook.pytest_deselected(items=[item for item, kept in zip(items, is_kept) if not kept])
+    items[:] = itertools.compress(items, is_kept)
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 
 import pytest
-from harness import PATIENCE, eventually
+from harness import PATIENCE, Program, eventually
 
 PASSWORD = "not-for-the-log"
 
@@ -23,7 +23,7 @@ def free_port(host="127.0.0.1"):
             return probe.getsockname()[1]
 
 
-class Process:
+class Process(Program):
     """A program that can be killed and started again."""
 
     def __init__(self, command, **environment):
@@ -33,14 +33,6 @@ class Process:
 
     def start(self):
         self.process = subprocess.Popen(self.command, stderr=self.log_file, env=self.environment)
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def log(self):
-        self.log_file.seek(0)
-        return self.log_file.read()
 
     def stop(self, how=signal.SIGINT):
         self.process.send_signal(how)

@@ -73,7 +73,19 @@ class Answer:
         return self.json["error"]
 
 
-class Service:
+class Program:
+    """A `process` that writes to a `log_file`."""
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def log(self):
+        self.log_file.seek(0)
+        return self.log_file.read()
+
+
+class Service(Program):
     """`assay serve OPTIONS` on a free port. Used in a `with` block, it must also stop cleanly."""
 
     def __init__(self, program, db, *options, token=None, tls=None, prefix=(), log_file=None):
@@ -105,14 +117,6 @@ class Service:
             assert self.process.wait(PATIENCE) == 0, self.log()
         finally:
             self.kill()
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def log(self):
-        self.log_file.seek(0)
-        return self.log_file.read()
 
     def logged(self, event):
         """The log's lines for this event."""

@@ -73,8 +73,8 @@ def test_each_version_runs_each_target(stand_in):
     steps = [["program", "kernel.s"]]
     job = service.check(script(*steps, llvm=["22", 19, "7"], targets=["cpu", "cpu:b"], name="k", commit="c"))
     assert [(result.get("llvm"), result["target"], result["verdict"]) for result in job["results"]] == [
-        (llvm, target, "pass" if llvm else "unsupported")
-        for llvm in ("22.1.2", "19.1.2", None)
+        (llvm, target, "pass" if llvm != "7" else "unsupported")
+        for llvm in ("22.1.2", "19.1.2", "7")
         for target in ("cpu", "cpu:b")
     ]
     assert "no worker serves cpu with LLVM 7" in job["results"][4]["message"]
