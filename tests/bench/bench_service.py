@@ -1,4 +1,4 @@
-"""The service under load: durable submissions, waiting clients, a second worker, and memory over many jobs."""
+"""The service under load: durable submissions, waiting clients, a second worker, and memory."""
 
 import json
 import os
@@ -69,7 +69,7 @@ def submissions():
         rate = SUBMISSIONS / (time.perf_counter() - start)
         assert service.metrics()["assay_jobs_submitted_total"] == SUBMISSIONS
     syncs = syncs_a_second()
-    detail = f"{rate:,.0f} a second from {CLIENTS} clients, beside a busy worker; the disk syncs {syncs:,.0f} a second"
+    detail = f"{rate:,.0f} a second from {CLIENTS} clients and a busy worker; {syncs:,.0f} syncs a second"
     report(
         "durable submissions, over 5,000 a second or 20 a sync",
         rate / min(5000, 20 * syncs),

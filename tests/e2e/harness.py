@@ -89,7 +89,7 @@ class Service(Program):
     """`assay serve OPTIONS` on a free port. Used in a `with` block, it must also stop cleanly."""
 
     def __init__(self, program, db, *options, token=None, tls=None, prefix=(), log_file=None):
-        """Calls carry `token`; `tls` is a client's SSLContext; `prefix` is a command that runs the service."""
+        """Calls carry `token`; `tls` is a client's SSLContext; `prefix` is a command to run it with."""
         self.token, self.tls = token, tls
         self.log_file = log_file or tempfile.TemporaryFile("a+")
         command = [*prefix, program, "serve", "--listen", "127.0.0.1:0"]
