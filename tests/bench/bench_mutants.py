@@ -2,7 +2,8 @@
 
 A mutant that fails has a counterexample, so it changes behaviour. Any other is judged by a long proof and by many
 more inputs from another seed. The oracle catches a mutant before any machine code runs, so each one that gives
-a wrong value is sent again, hidden from the oracle. MUTANTS sets how many there are.
+a wrong value is sent again, hidden from the oracle. One that runs on to the steps limit gets `error`,
+not `fail`: it counts as caught, but is listed as stopped. MUTANTS sets how many there are.
 """
 
 import collections
@@ -135,7 +136,10 @@ def try_mutant(service, subject, source):
     if results["cpu"]["verdict"] == "invalid":
         return
     failures = [result for result in results.values() if result["verdict"] == "fail"]
-    truth = "survived" if failures else judge(service, subject, source, results["cpu"])
+    stopped = all("steps limit" in result.get("message", "") for result in results.values())
+    truth = (
+        "survived" if failures else "stopped" if stopped else judge(service, subject, source, results["cpu"])
+    )
     for target, result in results.items():
         yield target, "caught" if result["verdict"] == "fail" else truth, result["verdict"]
         if result.get("reason") == "value":
@@ -154,8 +158,9 @@ def require_right(service, subject):
 
 
 def summarise(measure, counts):
-    changed = counts["caught"] + counts["survived"]
-    share, worst = counts["caught"] / changed, counts["caught"] / (changed + counts["undecided"])
+    caught = counts["caught"] + counts["stopped"]
+    changed = caught + counts["survived"]
+    share, worst = caught / changed, caught / (changed + counts["undecided"])
     print(
         f"{measure}: {share:.2%} caught (goal: at least {GOAL:.0%}, {'met' if share >= GOAL else 'MISSED'})"
     )
@@ -175,7 +180,7 @@ with serving("--workers", "1") as service:
     for subject, what, source in chosen:
         for measure, outcome, verdict in try_mutant(service, subject, source):
             tallies[measure][outcome] += 1
-            if outcome in ("survived", "undecided"):
+            if outcome in ("survived", "undecided", "stopped"):
                 print(f"{outcome} on {measure} ({verdict}): {subject.name}: {what}", flush=True)
 for measure, counts in sorted(tallies.items()):
     summarise(measure, counts)

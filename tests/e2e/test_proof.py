@@ -281,3 +281,12 @@ def test_a_returned_parameter_must_be_returned(service):
     helper = "define internal i32 @zero(i32 returned %x) { ret i32 0 }"
     request = pair(I32, "ret i32 0", "%r = call i32 @zero(i32 %a); ret i32 %r", helper, passes="")
     assert result_of(service, request).get("reason") == "undefined"
+
+
+def test_a_kernel_far_slower_than_its_reference_is_still_run_to_its_end(service):
+    def checked(result):
+        slow = loop("%t = add i32 %s, 1", result=f"%r = sub i32 %s, {result}; ret i32 %r")
+        fields = {"args": {"n": {"values": [0, 100000, 100001]}}, "passes": ""}
+        return result_of(service, pair("i32 @(i32 %n)", "ret i32 0", slow, **fields))["verdict"]
+
+    assert (checked("%n"), checked("0")) == ("pass", "fail")

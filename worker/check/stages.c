@@ -14,68 +14,6 @@ void stages_spend(struct stages *stages, enum spent what, int64_t *since) {
     *since = now;
 }
 
-static void executable_free(void *pointer) {
-    struct executable *executable = pointer;
-    for (int i = 0; executable->room[i] != SIZE_MAX; i++)
-        g_free(executable->evaluation.outcome.buffers[i]);
-    g_free(executable->evaluation.outcome.words);
-}
-
-struct executable *executable_load(const struct target *target, struct object object,
-                                   const struct signature *signature, struct problem *problem) {
-    struct arena *arena = target->job->arena;
-    struct loaded_code *code = target->family->load(target, object, signature, problem);
-    if (!code)
-        return NULL;
-    struct executable *executable = ARENA_NEW(arena, struct executable, 1);
-    *executable = (struct executable){
-        code, target->family, .object = object, .room = ARENA_NEW(arena, size_t, signature->buffer_count + 1),
-        .evaluation = {.outcome = {ARENA_NEW(arena, uint8_t, BATCH_MOST_INPUTS),
-                                   ARENA_NEW(arena, const char *, BATCH_MOST_INPUTS),
-                                   .buffers = ARENA_NEW(arena, uint8_t *, signature->buffer_count)},
-                       .buffers = ARENA_NEW(arena, struct storage, signature->buffer_count)}};
-    executable->room[signature->buffer_count] = SIZE_MAX;
-    return arena_adopt(arena, executable, executable_free);
-}
-
-static void make_room(struct executable *executable, const struct inputs *inputs) {
-    const struct signature *signature = &inputs->interface->signature;
-    const struct batch *batch = &inputs->batch;
-    struct outcome *outcome = &executable->evaluation.outcome;
-    if (executable->capacity < batch->capacity) {
-        g_free(outcome->words);
-        executable->capacity = batch->capacity;
-        outcome->words = g_new0(uint64_t, (size_t)signature->returns.words * batch->capacity);
-    }
-    for (int i = 0; i < signature->buffer_count; i++) {
-        size_t bytes = batch->buffers[i].stride * batch->count;
-        if (interface_compares(inputs->interface, i) && executable->room[i] < bytes) {
-            g_free(outcome->buffers[i]);
-            outcome->buffers[i] = g_malloc0(executable->room[i] = bytes);
-        }
-        executable->evaluation.buffers[i] =
-            (struct storage){{outcome->buffers[i]}, NULL, batch->buffers[i].stride, batch->count};
-    }
-}
-
-static bool executable_start(struct executable *executable, const struct inputs *inputs,
-                             const uint8_t *endings, double seconds, double *nanoseconds,
-                             struct problem *problem) {
-    struct outcome *outcome = &executable->evaluation.outcome;
-    uint8_t *restrict wanted = outcome->endings;
-    make_room(executable, inputs);
-    for (size_t input = 0, count = inputs->batch.count; input < count; input++)
-        wanted[input] = endings && endings[input] != ENDED_NORMALLY ? ENDED_NOT_RUN : ENDED_NORMALLY;
-    executable->run = (struct run){&inputs->batch, outcome, seconds, nanoseconds, executable->second_way};
-    return executable->family->start(executable->code, &executable->run, problem);
-}
-
-bool executable_run(struct executable *executable, const struct inputs *inputs, const uint8_t *endings,
-                    double seconds, double *nanoseconds, struct problem *problem) {
-    return executable_start(executable, inputs, endings, seconds, nanoseconds, problem) &&
-           executable->family->finish(executable->code, &executable->run, problem);
-}
-
 bool stages_choose_bits(const struct stages *stages) {
     for (enum stage stage = 0; stage < STAGE_CODEGEN; stage++)
         if (stages->oracles[stage] && oracle_facts(stages->oracles[stage])->chooses_bits)
@@ -214,16 +152,48 @@ struct survivors {
     uint64_t steps; /* the most that any took */
 };
 
-/* Whether one run of an oracle differs, or for a wary one, may. */
+/* One of the inputs that `impatient` left unfinished goes first. If that meets the limit, the rest need not.
+ */
+static const struct evaluation *run_to_the_limit(struct stages *stages, struct oracle *oracle,
+                                                 const struct inputs *inputs, struct oracle_options options,
+                                                 const struct evaluation *impatient) {
+    const uint8_t *endings = impatient->outcome.endings;
+    size_t first = (const uint8_t *)memchr(endings, ENDED_AT_LIMIT, inputs->batch.count) - endings;
+    uint8_t only[BATCH_MOST_INPUTS];
+    memset(only, ENDED_NOT_RUN, sizeof only);
+    only[first] = ENDED_NORMALLY;
+    stages->work += impatient->work;
+    options.step_limit = stages->step_limit;
+    const struct evaluation *alone = oracle_run(
+        oracle, &inputs->batch, (struct oracle_options){only, options.way, .step_limit = options.step_limit});
+    if (inputs->batch.count == 1 || alone->outcome.endings[first] != ENDED_NORMALLY)
+        return alone;
+    stages->work += alone->work;
+    return oracle_run(oracle, &inputs->batch, options);
+}
+
+/* Whether an oracle differs, or for a wary one, may. It first gets only a multiple of the reference's steps,
+ * so that an input which never ends does not delay a fault that another shows. */
 static bool differs(struct stages *stages, struct oracle *oracle, uint32_t way, const struct finding *like,
                     struct finding *finding, struct survivors *left) {
+    enum { PATIENCE = 64, FEW_STEPS = 1 << 18 };
     const struct inputs *inputs = finding->comparison.inputs;
-    const struct evaluation *actual =
-        oracle_run(oracle, &inputs->batch,
-                   (struct oracle_options){left->endings, way, .step_limit = stages->step_limit});
-    note_limits(stages, report_stage_subjects[finding->stage], inputs, actual);
-    if (find(stages, finding, finding->stage, actual, like))
+    struct oracle_options options = {
+        left->endings, way,
+        .step_limit =
+            MIN(stages->step_limit, PATIENCE * finding->comparison.expected->most_steps + FEW_STEPS)};
+    const struct evaluation *actual = oracle_run(oracle, &inputs->batch, options);
+    bool found = find(stages, finding, finding->stage, actual, like);
+    if (!found && options.step_limit < stages->step_limit &&
+        memchr(actual->outcome.endings, ENDED_AT_LIMIT, inputs->batch.count)) {
+        actual = run_to_the_limit(stages, oracle, inputs, options, actual);
+        found = find(stages, finding, finding->stage, actual, like);
+    }
+    if (found) {
+        stages->work += actual->work;
         return true;
+    }
+    note_limits(stages, report_stage_subjects[finding->stage], inputs, actual);
     const uint8_t *doubt = memchr(actual->outcome.endings, ENDED_IN_DOUBT, inputs->batch.count);
     if (doubt) {
         finding->input = doubt - actual->outcome.endings;

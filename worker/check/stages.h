@@ -2,6 +2,7 @@
 #pragma once
 
 #include "worker/check/compare.h"
+#include "worker/check/executable.h"
 
 enum spent {
     SPENT_COMPILE,
@@ -12,18 +13,6 @@ enum spent {
     SPENT_TIMING,
     SPENT_PROOF,
     SPENT_COUNT
-};
-
-/* Loaded machine code, and room for what it produces. */
-struct executable {
-    struct loaded_code *code;
-    const struct target_family *family;
-    struct object object;
-    struct evaluation evaluation;
-    size_t *room;
-    uint32_t capacity;
-    struct run run;
-    bool second_way;
 };
 
 struct stages {
@@ -62,13 +51,6 @@ struct examination {
 };
 
 enum examined { EXAMINED_RIGHT, EXAMINED_WRONG, EXAMINED_PROBLEM };
-
-struct executable *executable_load(const struct target *target, struct object object,
-                                   const struct signature *signature, struct problem *problem);
-
-/* Runs the inputs that are ENDED_NORMALLY in `endings`, or all if it is NULL. */
-bool executable_run(struct executable *executable, const struct inputs *inputs, const uint8_t *endings,
-                    double seconds, double *nanoseconds, struct problem *problem);
 
 /* False for a launch that the executor could never finish. */
 bool stages_can_run(const struct stages *stages, const struct inputs *inputs, uint32_t input);

@@ -212,6 +212,11 @@ term t_binary(struct builder *b, enum primitive primitive, term x, term y) {
         return t_binary(b, primitive, y, x);
     if (simplify(b, primitive, x, y, &result))
         return result;
+    uint64_t divisor = 0;
+    if ((primitive == P_UDIV || primitive == P_UREM) && t_is_constant(b, y, &divisor) && divisor &&
+        !(divisor & (divisor - 1)))
+        return primitive == P_UDIV ? t_with(b, P_LSHR, x, __builtin_ctzll(divisor))
+                                   : t_with(b, P_AND, x, divisor - 1);
     return add_primitive(b, (struct node){op, op->is_test ? 1 : x.width, INPUTS(x, y)});
 }
 

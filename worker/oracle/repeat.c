@@ -6,6 +6,7 @@ enum { FIRST_NOTE = 256, BYTES_HASHED_PER_VISIT = 4 };
 
 struct repeat_note {
     uint32_t block;
+    uint32_t changing; /* the slot that last differed, which nearly always does again */
     struct lanes lanes;
     uint64_t memory[MOST_LANES]; /* a hash for each lane */
     uint64_t slots[];
@@ -17,6 +18,7 @@ static void take_note(struct repeat_watch *watch, const struct machine *machine,
     if (!watch->note)
         watch->note = g_malloc(sizeof *watch->note + bytes);
     watch->note->block = block;
+    watch->note->changing = 0;
     watch->note->lanes = machine->running;
     memcpy(watch->note->slots, machine->slots, bytes);
     FOR_EACH_LANE (lane, machine->running)
@@ -25,9 +27,12 @@ static void take_note(struct repeat_watch *watch, const struct machine *machine,
 
 static bool repeats(struct repeat_note *note, const struct machine *machine, const struct routine *routine,
                     uint32_t lane) {
-    for (size_t at = lane; at < routine->state_slots * machine->stride; at += machine->stride)
+    for (uint32_t tried = 0; tried < routine->state_slots; tried++) {
+        size_t at = note->changing * machine->stride + lane;
         if (note->slots[at] != machine->slots[at])
             return false;
+        note->changing = note->changing + 1 < routine->state_slots ? note->changing + 1 : 0;
+    }
     if (note->memory[lane] == memory_hash(machine, lane))
         return true;
     /* Only memory changes: hashing it in every round would cost more than the loop. */

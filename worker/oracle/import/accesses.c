@@ -31,12 +31,24 @@ static uint64_t stored_bytes(const struct importer *im, LLVMTypeRef type) {
     return LLVMStoreSizeOfType(im->subject->data, type);
 }
 
+/* Nothing can write to an `in` buffer, so its bytes stay plain whatever the rest of memory holds. */
+static bool points_to_input(const struct importer *im, struct scalar pointer) {
+    const struct signature *signature = im->subject->signature;
+    uint64_t origin = 0;
+    if (!t_is_constant(&im->b, pointer.origin, &origin))
+        return false;
+    uint64_t index = (origin & ORIGIN_SERIAL) - 1;
+    return index < (uint64_t)signature->buffer_count && signature->buffers[index].access == ACCESS_IN &&
+           !im->program->buffer_starts_unknown[index] && !im->program->buffer_is_local[index];
+}
+
 /* In a piece, `poison` has a bit for each bit. */
 static struct scalar read_piece(struct importer *im, struct place place, uint64_t offset,
                                 struct scalar_type type) {
-    bool slack = scalar_is_float(type) && guess_is_seen(im, GUESS_SLACK);
-    bool poison = guess_is_seen(im, GUESS_POISON_IN_MEMORY),
-         unknown = guess_is_seen(im, GUESS_UNKNOWN_IN_MEMORY);
+    bool plain = points_to_input(im, place.pointer);
+    bool slack = !plain && scalar_is_float(type) && guess_is_seen(im, GUESS_SLACK);
+    bool poison = !plain && guess_is_seen(im, GUESS_POISON_IN_MEMORY),
+         unknown = !plain && guess_is_seen(im, GUESS_UNKNOWN_IN_MEMORY);
     uint32_t words = slack     ? PLANE_COUNT + SLACK_WORDS
                      : poison  ? PLANE_POISON + 1
                      : unknown ? PLANE_UNKNOWN + 1

@@ -76,13 +76,19 @@ static struct scalar keep_pointer_promises(struct importer *im, struct scalar x,
 
 /* In the reference, unspecified bits that came from `undef` break noundef, and those from a freeze, a NaN or
  * a rounding do not. They are not all told apart, so where there is any undef the input is in doubt. */
-static void keep_defined(struct importer *im, struct scalar x, struct scalar_type type) {
+static struct scalar keep_defined(struct importer *im, struct scalar x, struct scalar_type type) {
     end_if(im, x.poison, ENDED_UNDEFINED, "has poison where it says noundef");
     if (!t_is_zero(x.unknown) && guess_is_seen(im, GUESS_UNDEF))
         undef_forbid(im,
                      im->is_reference && scalar_is_float(type) ? has_open_digits(im, x, type)
                                                                : t_any(&im->b, x.unknown),
                      "has undef where it says noundef", "may have undef where it says noundef");
+    /* The lanes that go on have neither, so nothing after this need follow them. */
+    x.poison = t_zero(1);
+    if (!im->is_reference && guess_is_seen(im, GUESS_UNDEF) &&
+        LLVMGetGlobalParent(im->function) != im->library)
+        x.unknown = t_zero(x.unknown.width);
+    return x;
 }
 
 static struct value keep_promises(struct importer *im, struct value value, const struct promises *promises) {
@@ -97,7 +103,7 @@ static struct value keep_promises(struct importer *im, struct value value, const
         if (type.kind == SCALAR_POINTER)
             at[i] = keep_pointer_promises(im, at[i], promises);
         if (promises->defined)
-            keep_defined(im, at[i], type);
+            at[i] = keep_defined(im, at[i], type);
     }
     return value;
 }
