@@ -20,18 +20,21 @@ enum { TALK_FD = 3, LIFELINE_FD = 4, STARTING_BYTES = 256 << 20 };
  */
 static const char test[] = "--test-arg=(echo \"$0\"; read -r status; exit \"${status:-1}\") <&3 >&3";
 
-/* Those that take most away come first. Left out are the ones that only add poison or rename. */
-static const char delta_passes[] = "--delta-passes="
+/* Those that take most away come first, and `ir-passes` sweeps up what they leave dead. Left out are the ones
+ * that add poison, or would turn a global into an input. */
+#define QUICK_PASSES                                                                                        \
+    "--delta-passes=functions,instructions,simplify-instructions,ir-passes," EARLY_RETURNS                  \
+    "simplify-conditionals-true,simplify-conditionals-false,unreachable-basic-blocks,basic-blocks,"         \
+    "simplify-cfg,operands-to-args,ir-passes,operands-one,simplify-instructions,arguments,special-globals," \
+    "aliases,global-variables,metadata,named-metadata,operand-bundles,attributes,module-data,volatile,"     \
+    "instruction-flags"
+#define THOROUGH_PASSES QUICK_PASSES ",operands-skip,operands-zero,ir-passes"
+
 #if ASSAY_LLVM >= 22
-                                   "instructions-to-return,"
+#define EARLY_RETURNS "instructions-to-return,ir-passes,"
+#else
+#define EARLY_RETURNS ""
 #endif
-                                   "functions,function-bodies,instructions,operands-skip,instructions,"
-                                   "simplify-conditionals-true,simplify-conditionals-false,"
-                                   "unreachable-basic-blocks,basic-blocks,simplify-cfg,operands-to-args,"
-                                   "instructions,arguments,simplify-instructions,ir-passes,operands-zero,"
-                                   "operands-one,special-globals,aliases,global-variables,metadata,"
-                                   "named-metadata,operand-bundles,attributes,module-data,volatile,"
-                                   "instruction-flags";
 
 static bool confine_tool(const struct tool_order *order, const struct limits *limits, const char *folder) {
     const struct grant grants[] = {{order->program, GRANT_RUN}, {"/bin/sh", GRANT_RUN},
@@ -59,9 +62,9 @@ static _Noreturn void become_tool(const struct tool_order *order, const struct l
                                "--test=/bin/sh",
                                "--test-arg=-c",
                                test,
-                               delta_passes,
-                               "-j",
-                               "1",
+                               order->thorough ? THOROUGH_PASSES : QUICK_PASSES,
+                               "--ir-passes=function(dce)",
+
                                "--output=/dev/null",
                                "input.ll",
                                NULL};

@@ -12,6 +12,7 @@ enum {
     STEPS_FOR_TRIALS = 1 << 20, /* of the oracle, for all of a candidate's generated inputs */
     FEWEST_STEPS = 1 << 16,     /* that one input of a candidate is allowed */
     SLOWDOWN = 10,              /* over the whole kernel, after which a candidate is given up */
+    READ_AT_A_GLANCE = 12,      /* instructions: not worth the thorough steps */
     LEAST_PATIENCE = 2 * G_USEC_PER_SEC,
 };
 
@@ -141,13 +142,13 @@ static bool is_interesting(const char *source, void *data) {
 }
 
 /* llvm-reduce can crash on what it made itself, so it starts again for as long as it gets further. */
-static bool run_tool(struct search *search, const char *program) {
+static bool run_tool(struct search *search, const char *program, bool thorough) {
     for (int before = INT_MAX; attempt_instructions(search->smallest) < before;) {
         before = attempt_instructions(search->smallest);
         move_on_from(search, search->smallest);
         g_autofree char *source = g_strdup(json_member_text(json_member(search->latest, "kernel"), "source"));
-        if (tool_run(search->bench.task,
-                     &(struct tool_order){program, source, search->tool_deadline, is_interesting, search}))
+        if (tool_run(search->bench.task, &(struct tool_order){program, source, thorough,
+                                                              search->tool_deadline, is_interesting, search}))
             return true;
     }
     return false;
@@ -168,7 +169,9 @@ static bool search_with(struct search *search, const struct request *request, co
     reduction->instructions_before = attempt_instructions(search->smallest);
     search->one_suspect = narrow(search);
     set_budgets(search);
-    reduction->finished = run_tool(search, program);
+    reduction->finished = run_tool(search, program, false);
+    if (reduction->finished && attempt_instructions(search->smallest) > READ_AT_A_GLANCE)
+        reduction->finished = run_tool(search, program, true);
     if (!g_hash_table_size(search->verdicts) && g_get_monotonic_time() < search->tool_deadline)
         return problem_set(problem, VERDICT_ERROR, "%s did not start, or could not read the IR", program);
     move_on_from(search, search->smallest);

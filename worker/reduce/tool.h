@@ -7,6 +7,7 @@
 
 struct tool_order {
     const char *program, *source;
+    bool thorough; /* also with the steps whose cost grows with the square of the size */
     int64_t deadline;
     bool (*is_interesting)(const char *candidate, void *data);
     void *data;
