@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 WORD = 2**32 - 1
-ODD = 0x6B  # a product next to the kernel keeps the back end from merging it with the rubble
+ODD = 0x6B  # a product next to the kernel keeps its operations from merging with the rubble's
 TYPE = r"<\d+ x \w+>|\w+"
 FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64}
 MIXERS: dict[str, Callable[[int, int], int]] = {
@@ -68,18 +68,19 @@ class Rubble:
         return text
 
 
-def disguised(value: Any, kind: str, mask: int) -> Any:
+def disguised(value: Any, kind: str, mask: int, steps: list[str]) -> Any:
     lanes, bits = lanes_and_bits(kind)
-    own = sum(
+    raw = sum(
         int(lane, 16) << i * bits for i, lane in enumerate(value if isinstance(value, list) else [value])
     )
-    raw = own * pow(ODD, -1, 2 ** (lanes * bits)) ^ mask
+    for step in reversed(steps):
+        raw = raw ^ mask if step == "xor" else raw * pow(ODD, -1, 2 ** (lanes * bits))
     masked = [hex(raw >> i * bits & 2**bits - 1) for i in range(lanes)]
     return masked if isinstance(value, list) else masked[0]
 
 
 def bury(source: str, arguments: dict[str, Any], count: int, seed: int = 1) -> tuple[str, dict[str, Any]]:
-    """The kernel among at least `count` more instructions, and the arguments that then reach it as these did."""
+    """The kernel among `count` or more instructions, and the arguments that then reach it as these did."""
     rubble = Rubble(seed)
     header = re.search(r"@kernel\((.*)\) \{\n(\w+:\n)?", source)
     assert header
@@ -87,8 +88,9 @@ def bury(source: str, arguments: dict[str, Any], count: int, seed: int = 1) -> t
     rubble.grow(count // 3)
     for kind, name in re.findall(rf"({TYPE})(?: noalias)? %(\w+)", header[1]):
         if kind != "ptr":
-            body = re.sub(rf"%{name}(?![\w.])", rubble.scramble(f"%{name}", kind, ["xor", "mul"]), body)
-            arguments[name] = disguised(arguments[name], kind, rubble.chain[-1][1])
+            steps = rubble.random.sample(["xor", "mul"], 2)
+            body = re.sub(rf"%{name}(?![\w.])", rubble.scramble(f"%{name}", kind, steps), body)
+            arguments[name] = disguised(arguments[name], kind, rubble.chain[-1][1], steps)
     rubble.grow(count // 3)
     result = re.search(rf"  ret ({TYPE}) (%\w+)", body) or re.search(rf"  store ({TYPE}) (%\w+)", body)
     assert result

@@ -32,9 +32,10 @@ char *reproducer_command(const struct attempt *attempt, const char *file) {
         g_string_printf(command, "opt -S -passes=%s %s < %s", g_strdelimit(pipeline, "\r\n", ' '), options,
                         file);
     }
+    /* Through LLVM's API, as in clang, no verifier runs between the back end's passes. */
     if (is_in_back_end(attempt))
-        g_string_append_printf(command, "%sllc -O2 -relocation-model=pic %s", command->len ? " | " : "",
-                               options);
+        g_string_append_printf(command, "%sllc -O2 -relocation-model=pic -disable-verify %s",
+                               command->len ? " | " : "", options);
     if (!runs_passes(attempt))
         g_string_append_printf(command, " < %s", file);
     return g_string_free(command, FALSE);
