@@ -7,6 +7,8 @@
 /* Inputs moved together, so that their records stay in the cache from one leaf to the next. */
 enum { TILE = 128 };
 
+enum { CACHE_LINE_BYTES = 64 };
+
 uint32_t record_container_bytes(struct scalar_type type) {
     return type.bits <= 8 ? 1 : type.bits <= 16 ? 2 : type.bits <= 32 ? 4 : 8 * scalar_words(type);
 }
@@ -19,6 +21,9 @@ static struct record lay_out(struct arena *arena, const struct leaves *leaves, s
         offset = record.offsets[i] + bytes;
     }
     record.bytes = rounded_up(offset, 8);
+    /* At such a stride, the records of a tile would compete for a few sets of the cache. */
+    if (record.bytes && record.bytes % (8 * CACHE_LINE_BYTES) == 0)
+        record.bytes += CACHE_LINE_BYTES;
     return record;
 }
 

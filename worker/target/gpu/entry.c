@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* Several times what scalar registers hold. LLVM's time to spill more grows with the square. */
-enum { MOST_UNIFORM_BYTES = 2048 };
+enum { UNIFORM_BYTES_LIMIT = 2048 };
 
 struct wrapping {
     const struct gpu_dialect *dialect;
@@ -141,7 +141,7 @@ static bool wrap(const struct target *target, LLVMValueRef function, const struc
                          function, builder};
     plan->kernel = GPU_ENTRY;
     add_kernel(&w, GPU_ENTRY, false);
-    if ((plan->has_uniform_entry = w.dialect->uniform_space && w.records.input.bytes <= MOST_UNIFORM_BYTES))
+    if ((plan->has_uniform_entry = w.dialect->uniform_space && w.records.input.bytes < UNIFORM_BYTES_LIMIT))
         gpu_inline_call(add_kernel(&w, GPU_UNIFORM_ENTRY, true), module);
     return true;
 }
