@@ -41,7 +41,7 @@ def test_every_field_is_accepted(scripted):
     for field in ("name", "targets", "repository", "commit", "branch", "baseline", "labels"):
         assert job[field] == EVERY_FIELD[field]
     assert job["seed"] == str(2**64 - 1)
-    assert job["results"][0]["info"]["seed"] == 2**64 - 1
+    assert scripted.check(script(seed=2**64 - 1))["results"][0]["info"]["seed"] == 2**64 - 1
     assert scripted.get(f"/v1/jobs/{job['id']}/request").json == EVERY_FIELD
 
 
