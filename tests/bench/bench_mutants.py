@@ -1,8 +1,8 @@
 """How many mutants of the examples and of the sub-byte lowerings a default job catches.
 
-A mutant that fails has a counterexample, so it changes behaviour. Any other is judged by a long proof and by many
-more inputs from another seed. The oracle catches a mutant before any machine code runs, so each one that gives
-a wrong value is sent again, hidden from the oracle. One that runs on to the steps limit gets `error`,
+A mutant that fails has a counterexample, so it changes behaviour. Any other is judged by a long proof and by
+many more inputs from another seed. The oracle catches a mutant before any machine code runs, so each one that
+gives a wrong value is sent again, hidden from the oracle. One that runs on to the steps limit gets `error`,
 not `fail`: it counts as caught, but is listed as stopped. MUTANTS sets how many there are.
 """
 

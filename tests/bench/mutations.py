@@ -11,11 +11,15 @@ NUMBER = re.compile(r"(?<!align)(?<!addrspace)[ (](-?\d+)(?=[,)>\]]|$)")
 OPERAND = r"%[\w.]+|-?\d+"
 
 
+def spliced(whole, start, end, part):
+    return whole[:start] + part + whole[end:]
+
+
 def relatives(line, before, after, families):
     for names in map(str.split, families):
         if found := re.search(f"{before}({'|'.join(names)}){after}", line):
             for name in set(names) - {found[1]}:
-                yield line[: found.start(1)] + name + line[found.end() :]
+                yield spliced(line, found.start(1), found.end(), name)
 
 
 def mutants_of_line(line):
@@ -25,7 +29,7 @@ def mutants_of_line(line):
     for found in list(NUMBER.finditer(line))[:4]:
         value = int(found[1])
         for other in (value + 1, value - 1, value ^ 1 << abs(value).bit_length() // 2):
-            yield line[: found.start(1)] + str(other) + line[found.end(1) :]
+            yield spliced(line, *found.span(1), str(other))
     yield re.sub(r" = (add|sub|mul|shl) (?=[i<])", r" = \1 nsw ", line)
     yield re.sub(
         rf"( = (?:f?sub|shl|[al]shr|[fsu]div|icmp(?! eq| ne)) .*) ({OPERAND}), ({OPERAND})$",
@@ -48,7 +52,7 @@ def mutants(source, function):
         line = lines[index].split(", !")[0]
         for changed in sorted(set(mutants_of_line(line)) - {line}):
             what = f"`{line.strip():.120}` to `{changed.strip():.120}`"
-            yield what, "\n".join([*lines[:index], changed, *lines[index + 1 :]])
+            yield what, "\n".join(spliced(lines, index, index + 1, [changed]))
 
 
 def hidden_from_oracle(source, function):

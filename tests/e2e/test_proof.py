@@ -52,7 +52,8 @@ PROVED = {
     "an alloca of variable size": pair(
         I32,
         "ret i32 %b",
-        "%m = and i32 %a, 63; %n = add i32 %m, 1; %p = alloca i32, i32 %n; store i32 %b, ptr %p; %r = load i32, ptr %p; ret i32 %r",
+        "%m = and i32 %a, 63; %n = add i32 %m, 1; %p = alloca i32, i32 %n"
+        "; store i32 %b, ptr %p; %r = load i32, ptr %p; ret i32 %r",
     ),
     "long code that differs here and there": pair(
         I32, rounds("%s@ = mul i32 %t@, 8"), rounds("%s@ = shl nuw i32 %t@, 3")
@@ -261,8 +262,8 @@ def test_a_rare_fault_after_long_shared_code_is_found_in_outline(service):
 
 def test_a_proof_does_not_cover_the_far_end_of_a_variable_alloca(service):
     kernel = (
-        "%m = and i32 %a, 63; %n = add i32 %m, 99; %p = alloca i32, i32 %n; %q = getelementptr i32, ptr %p, i32 90"
-        "; store i32 %b, ptr %q; %r = load i32, ptr %q; ret i32 %r"
+        "%m = and i32 %a, 63; %n = add i32 %m, 99; %p = alloca i32, i32 %n"
+        "; %q = getelementptr i32, ptr %p, i32 90; store i32 %b, ptr %q; %r = load i32, ptr %q; ret i32 %r"
     )
     result = result_of(service, pair(I32, "ret i32 %b", kernel, trials=256, prove=PATIENT))
     assert result["evidence"] == "sampled" and "alloca" in result["proof"], result

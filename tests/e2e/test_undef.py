@@ -28,7 +28,8 @@ UNDEFINED = {
     "a noundef result": "%u = call noundef i8 @give(); ret i8 %a",
     "a noundef load": "%p = alloca i8; %u = load i8, ptr %p, !noundef !{}; ret i8 %a",
     "a float": (
-        f"{UNSET}; %f = uitofp i8 %u to float; %g = fadd float %f, 1.0; %c = fcmp olt float %g, 9.0; {EITHER_WAY}"
+        f"{UNSET}; %f = uitofp i8 %u to float; %g = fadd float %f, 1.0"
+        f"; %c = fcmp olt float %g, 9.0; {EITHER_WAY}"
     ),
     "a divisor": f"{UNSET}; %d = sub i8 %u, %a; %q = udiv i8 1, %d; ret i8 %a",
     "an address": (
@@ -63,7 +64,8 @@ RIGHT = {
     ),
     "a variable that is set wherever it is used": (
         "e:; %p = alloca i8; %c = icmp ult i8 %a, 9; br i1 %c, label %s, label %j; s:; store i8 %a, ptr %p"
-        "; br label %j; j:; %u = load i8, ptr %p; %r = select i1 %c, i8 %u, i8 %a; call void @take(i8 %r); ret i8 %r"
+        "; br label %j; j:; %u = load i8, ptr %p; %r = select i1 %c, i8 %u, i8 %a"
+        "; call void @take(i8 %r); ret i8 %r"
     ),
 }
 

@@ -40,7 +40,7 @@ static gboolean equal_values(gconstpointer left, gconstpointer right) {
 }
 
 static bool apply_primitive(Z3_decl_kind kind, struct sampled *out, const struct sampled *const x[3]) {
-    static const Z3_decl_kind kinds[PRIMITIVE_COUNT] = {
+    static const unsigned kinds[PRIMITIVE_COUNT] = {
         [P_ADD] = Z3_OP_BADD,   [P_SUB] = Z3_OP_BSUB,   [P_MUL] = Z3_OP_BMUL,      [P_UDIV] = Z3_OP_BUDIV,
         [P_UREM] = Z3_OP_BUREM, [P_SDIV] = Z3_OP_BSDIV, [P_SREM] = Z3_OP_BSREM,    [P_AND] = Z3_OP_BAND,
         [P_OR] = Z3_OP_BOR,     [P_XOR] = Z3_OP_BXOR,   [P_SHL] = Z3_OP_BSHL,      [P_LSHR] = Z3_OP_BLSHR,
