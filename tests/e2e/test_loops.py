@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pytest
 from harness import ROOT
+from test_maps import packed, signed
 
 TARGETS = ["cpu", "amdgpu:gfx942", "amdgpu:gfx1100"]
 BRIEF = {"trials": 300, "timing": False, "seed": "1"}
@@ -329,3 +330,42 @@ def test_a_malformed_nest_is_refused(service, kernel, path):
 def test_running_out_of_isls_quota_is_an_error(start_service, operations):
     found = result(start_service("--limit", f"isl_operations={operations}"), example("jacobi2d"))
     assert found["verdict"] == "error" and "isl_operations" in found["message"], found
+
+
+def with_types(kernel, **types):
+    for name, element in types.items():
+        kernel["arrays"][name]["type"] = element
+    return kernel
+
+
+def test_packed_weights_are_read_on_a_grid(service):
+    body = ["add", "y[i]", ["mul", ["sext", "i32", "W[i,k]"], "x[k]"]]
+    statement = ("{ S[i,k] : 0 <= i < M and 0 <= k < K }", "y[i]", body)
+    kernel = with_types(nest("M K", {"W": "M K", "x": "K", "y": "M"}, statement), W="i4")
+    weights, x = np.arange(15).reshape(5, 3), np.array([1, 20, 300])
+    args = {"M": 5, "K": 3, "W": packed(weights.ravel().tolist(), 4), "x": x.tolist(), "y": [0] * 5}
+    y = packed([int(value) % 2**32 for value in np.vectorize(signed)(weights, 4) @ x], 32)
+    for each in passes(service, kernel, targets=TARGETS[:2], cases=[{"args": args}], trials=32):
+        assert each["cases"][0]["outputs"] == {"y": y}
+    assert "as its grid" in each["info"]["code"]
+
+
+@pytest.mark.parametrize("bits", [1, 4, 13, 61])
+def test_a_packed_element_is_written_without_its_neighbours(service, bits):
+    statement = ("{ S[i] : 0 <= 2i < N }", "A[2i]", ["xor", "A[2i]", "B[i]"])
+    kernel, top = nest("N", {"A": "N", "B": "N"}, statement, element=f"i{bits}"), 2**bits - 1
+    args = {"N": 5, "A": packed([top] * 5, bits), "B": packed([1, top, 0, 0, 0], bits)}
+    for each in passes(service, kernel, targets=TARGETS[:2], cases=[{"args": args}], trials=32):
+        assert each["cases"][0]["outputs"] == {"A": packed([top - 1, top, 0, top, top], bits)}
+
+
+def test_a_poison_packed_element_leaves_its_neighbours_compared(service):
+    def shifts(*more):
+        update = ["and", ["shl", "A[2i]", "B[k]"], "B[k]"]
+        first = ("{ S[i,k] : 0 <= i < N and 0 <= k < 3 }", "A[2i]", update)
+        return nest("N", {"A": "2*N", "B": "3"}, first, *more, element="i4")
+
+    passes(service, shifts(), trials=64)
+    flips = shifts(("{ T[i] : 0 <= i < N }", "A[2i+1]", ["xor", "A[2i+1]", 1]))
+    found = result(service, flips, reference=shifts(), args={"B": {"range": [4, 15]}})
+    assert (found["verdict"], found["stage"]) == ("fail", "kernel")

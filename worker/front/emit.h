@@ -14,6 +14,16 @@ struct emitter {
     LLVMBuilderRef builder;
 };
 
+static inline bool is_power_of_two(uint64_t number) {
+    return !(number & (number - 1));
+}
+
+/* Of any one element of whole bytes, in a buffer with that alignment. */
+static inline unsigned emit_alignment(struct scalar_type type, unsigned align) {
+    unsigned bytes = type.bits / 8, own = bytes & -bytes;
+    return own < align ? own : align;
+}
+
 /* Types. Where a function takes `lanes`, 0 means a scalar. */
 LLVMTypeRef emit_type(const struct emitter *e, struct scalar_type type, unsigned lanes);
 LLVMTypeRef emit_int_type(const struct emitter *e, unsigned bits, unsigned lanes);

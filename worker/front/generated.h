@@ -93,6 +93,11 @@ static inline struct generated_parameter *generated_parameter(const struct gener
     return g->parameters->pdata[position];
 }
 
+/* Its elements are no whole bytes. */
+static inline bool generated_is_packed(const struct generated_parameter *buffer) {
+    return buffer->type.bits % 8;
+}
+
 /* Always false. Fails the job at stage `kernel` without running it. The result takes `counterexample`, which
  * may be NULL. */
 bool generated_fail(struct generated *g, enum reason reason, cJSON *counterexample, struct problem *problem,

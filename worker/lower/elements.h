@@ -6,6 +6,11 @@
 LLVMValueRef element_load(const struct emitter *e, struct scalar_type type, LLVMValueRef base,
                           LLVMValueRef index, unsigned align);
 
+/* Rewrites the bytes that a packed element shares with its neighbours, so no other work-item may touch them.
+ */
+void element_store(const struct emitter *e, struct scalar_type type, LLVMValueRef base, LLVMValueRef index,
+                   unsigned align, LLVMValueRef value);
+
 /* How many elements fill whole bytes. One work-item must write them all, or it would race with another. */
 unsigned elements_per_group(struct scalar_type type);
 

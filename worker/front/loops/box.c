@@ -73,7 +73,7 @@ static LLVMValueRef access_vector(const struct painter *p, const struct referenc
     LLVMTypeRef type = emit_type(e, buffer->type, p->box->lanes);
     LLVMValueRef offset = write_offset(p->w, reference, indices), mask = p->masks[column],
                  number = emit_i64(e, column);
-    unsigned align = element_alignment(buffer);
+    unsigned align = emit_alignment(buffer->type, buffer->align);
     if (!mask)
         return value ? emit_store(e, value, buffer->value, offset, align)
                      : emit_load(e, type, buffer->value, offset, align);
@@ -125,6 +125,9 @@ static void update_row(struct painter *p, int row, tile_inputs inputs) {
                 inputs[column][i] = read_input(p, i, row, column);
         }
         p->tile[row][column] = emit_expression(p->e, &p->s->spec->body, inputs[column], box->lanes);
+        /* As its store would, were it not kept in a register. */
+        if (generated_is_packed(buffer_of(p->w->nest, &p->s->write)))
+            p->tile[row][column] = LLVMBuildFreeze(p->e->builder, p->tile[row][column], "");
     }
 }
 

@@ -146,7 +146,12 @@ struct launches *launches_plan(const struct nest *nest, isl_union_map *flat, str
                        &l->rule, problem))
         return NULL;
     grid_describe(&l->rule, nest->g->info);
-    l->root = plan_region(l, (struct region){nest->domain, nest->domain, nest->dependences, 0});
+    /* Work-items that wrote neighbours in a packed array would race for their byte, so no loop is shared out.
+     */
+    int dimension = 0;
+    FOR_EACH_STATEMENT (s, nest)
+        dimension = generated_is_packed(buffer_of(nest, &s->write)) ? flat_width(flat) : dimension;
+    l->root = plan_region(l, (struct region){nest->domain, nest->domain, nest->dependences, dimension});
     return nest_sound(nest, problem) ? l : NULL;
 }
 

@@ -148,7 +148,9 @@ static bool end_writing(const struct nest *nest, struct problem *problem) {
 
 static bool plain(struct generated *g, struct problem *problem) {
     const struct loops *loops = g->state;
-    write_tree(begin_writing(&loops->nest), loops->definition);
+    struct writer *w = begin_writing(&loops->nest);
+    w->is_plain = true;
+    write_tree(w, loops->definition);
     return end_writing(&loops->nest, problem);
 }
 

@@ -60,10 +60,6 @@ static bool knows_params(const struct nest *nest, isl_space *aligned, const char
 static bool read_array(struct nest *nest, int index, struct problem *problem) {
     const struct loops_array *array = &nest->spec->arrays[index];
     struct arena *arena = nest->g->arena;
-    if (array->type.bits % 8)
-        return problem_set(problem, VERDICT_UNSUPPORTED,
-                           "/%s/arrays/%s/type: the elements of a loop nest's arrays are whole bytes",
-                           nest->g->role, array->name);
     for (int d = 0; d < array->rank; d++) {
         const char *text = with_params(nest, arena_printf(arena, "{ [(%s)] }", array->shape[d]));
         if (!(nest->extents[index][d] = KEEP(arena, isl_aff_read_from_str(nest->ctx, text))))

@@ -37,7 +37,7 @@ static unsigned lanes_for(const struct expression *body, unsigned register_bits)
     static const char *const divisions[] = {"udiv", "sdiv", "urem", "srem", NULL};
     unsigned widest = 1;
     for (const struct term *term = body->terms; term < body->terms + body->count; term++) {
-        if ((term->type.bits & (term->type.bits - 1)) ||
+        if (!is_power_of_two(term->type.bits) ||
             (term->operation && g_strv_contains(divisions, term->operation->name)))
             return 0;
         widest = MAX(widest, term->type.bits);
@@ -108,6 +108,20 @@ static void choose_lag(struct box *box) {
         }
 }
 
+static bool has_whole_lanes(const struct nest *nest, const struct box *box,
+                            const struct reference *reference) {
+    return !stride_of(reference, box->column) || !generated_is_packed(buffer_of(nest, reference));
+}
+
+/* A vector of packed elements could start in the middle of a byte. */
+static bool fits_vectors(const struct nest *nest, const struct box *box) {
+    const struct statement *s = box->statement;
+    bool fits = stride_of(&s->write, box->column) == STRIDE_UNIT && has_whole_lanes(nest, box, &s->write);
+    for (int i = 0; i < s->spec->read_count; i++)
+        fits &= has_whole_lanes(nest, box, &s->reads[i]);
+    return fits;
+}
+
 void box_shape(const struct nest *nest, struct box *box) {
     const struct statement *s = box->statement;
     bool wide = has_wide_registers(nest->g->target);
@@ -116,8 +130,7 @@ void box_shape(const struct nest *nest, struct box *box) {
     if (box->column == NO_INDEX)
         return;
     box->lanes = lanes_for(&s->spec->body, wide ? 512 : 256);
-    if (!box->lanes || stride_of(&s->write, box->column) != STRIDE_UNIT ||
-        !choose_packing(box, updates == 1 && box->row != NO_INDEX))
+    if (!box->lanes || !fits_vectors(nest, box) || !choose_packing(box, updates == 1 && box->row != NO_INDEX))
         box->packed = box->lanes = 0;
     if (!updates || s->spec->body.count > MOST_TILED_TERMS)
         return;

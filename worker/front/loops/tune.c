@@ -69,10 +69,11 @@ static void add_array(struct trial *t, int index) {
     const struct generated *g = t->nest->g;
     int position = t->nest->spec->param_count + index;
     const struct generated_parameter *array = generated_parameter(g, position);
-    size_t each = array->type.bits / 8;
-    uint32_t size = (uint32_t)(nest_elements(t->nest, index, t->sizes) * (double)each);
+    bool packed = generated_is_packed(array);
+    size_t each = packed ? 1 : array->type.bits / 8;
+    uint32_t size = (uint32_t)ceil(nest_elements(t->nest, index, t->sizes) * array->type.bits / 8);
     uint8_t *bytes = g_malloc0(size + sizeof(uint64_t));
-    memcpy(bytes, &ones[array->type.kind], each);
+    memcpy(bytes, packed ? &(uint64_t){UINT64_MAX} : &ones[array->type.kind], each);
     for (size_t done = each; done < size; done *= 2)
         memcpy(bytes + done, bytes, MIN(done, size - done));
     t->signature.parameters[position] = (struct parameter){array->name, .buffer = index};

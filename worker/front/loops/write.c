@@ -2,15 +2,17 @@
 
 #include "worker/front/expression.h"
 #include "worker/front/loops/box.h"
+#include "worker/front/plain.h"
+#include "worker/lower/elements.h"
 
 #include <string.h>
 
 struct writer *writer_new(const struct nest *nest) {
     struct arena *arena = nest->g->arena;
     struct writer *w = ARENA_NEW(arena, struct writer, 1);
-    *w = (struct writer){nest, &nest->g->emitter,
-                         arena_adopt(arena, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref),
-                         false};
+    *w = (struct writer){
+        nest, &nest->g->emitter,
+        .values = arena_adopt(arena, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref)};
     for (int i = 0; i < nest->spec->param_count; i++) {
         g_autoptr(isl_id) id = isl_space_get_dim_id(nest->params, isl_dim_param, i);
         g_hash_table_insert(w->values, id, generated_parameter(nest->g, i)->value);
@@ -142,14 +144,19 @@ LLVMValueRef write_offset(const struct writer *w, const struct reference *refere
 LLVMValueRef write_load(const struct writer *w, const struct reference *reference,
                         const LLVMValueRef *indices) {
     const struct generated_parameter *buffer = buffer_of(w->nest, reference);
-    return emit_load(w->e, emit_type(w->e, buffer->type, 0), buffer->value,
-                     write_offset(w, reference, indices), element_alignment(buffer));
+    LLVMValueRef offset = write_offset(w, reference, indices);
+    return w->is_plain ? plain_load(w->e, buffer, offset)
+                       : element_load(w->e, buffer->type, buffer->value, offset, buffer->align);
 }
 
 void write_store(const struct writer *w, const struct reference *reference, const LLVMValueRef *indices,
                  LLVMValueRef value) {
     const struct generated_parameter *buffer = buffer_of(w->nest, reference);
-    emit_store(w->e, value, buffer->value, write_offset(w, reference, indices), element_alignment(buffer));
+    LLVMValueRef offset = write_offset(w, reference, indices);
+    if (w->is_plain)
+        plain_store(w->e, buffer, offset, value);
+    else
+        element_store(w->e, buffer->type, buffer->value, offset, buffer->align, value);
 }
 
 static isl_id *callee_of(isl_ast_expr *call) {

@@ -8,6 +8,7 @@ struct writer {
     const struct emitter *e;
     GHashTable *values; /* from the isl_id of a parameter or an iterator */
     bool keep_rolled;   /* LLVM is to leave the tree's loops as they are */
+    bool is_plain;      /* it writes the definition */
 };
 
 /* For the function that is being written. The arena owns it. */
@@ -40,10 +41,4 @@ void write_store(const struct writer *w, const struct reference *reference, cons
 static inline const struct generated_parameter *buffer_of(const struct nest *nest,
                                                           const struct reference *reference) {
     return generated_parameter(nest->g, nest->spec->param_count + reference->array);
-}
-
-/* What the function may assume of any one element's address. */
-static inline unsigned element_alignment(const struct generated_parameter *buffer) {
-    unsigned bytes = buffer->type.bits / 8;
-    return MIN(buffer->align, bytes & -bytes);
 }

@@ -18,10 +18,6 @@ struct widths {
 
 static const struct widths on_cpu = {512, 2048, 64}, on_gpu = {128, 1024, 16};
 
-static bool is_power_of_two(unsigned bits) {
-    return bits && !(bits & (bits - 1));
-}
-
 static unsigned choose_lanes(const struct generated *g, struct widths widths) {
     const struct map_spec *map = g->details;
     unsigned widest_access = 1, widest_term = 1, fewest = 1;

@@ -2,6 +2,7 @@
  *
  * Elements that are no whole bytes go through a vector of eight, so that LLVM's own layout defines their
  * packing and a poison element stays in its lane. */
+#include "worker/front/plain.h"
 #include "worker/front/expression.h"
 #include "worker/front/map/map.h"
 
@@ -11,15 +12,6 @@ enum { GROUP = 8 };
 struct group {
     LLVMValueRef first, count;
 };
-
-static bool is_packed(const struct generated_parameter *buffer) {
-    return buffer->type.bits % 8 != 0;
-}
-
-static unsigned alignment_of(const struct generated_parameter *buffer) {
-    unsigned bytes = buffer->type.bits / 8;
-    return MIN(buffer->align, bytes & -bytes);
-}
 
 /* Copies the bytes of a group between its buffer and `local`. */
 static void copy_group(const struct emitter *e, const struct generated_parameter *buffer, struct group group,
@@ -61,7 +53,7 @@ static struct walk walk_begin(const struct generated *g) {
     LLVMValueRef n = generated_parameter(g, 0)->value, inputs[MAP_MOST_INPUTS] = {0};
     struct walk walk = {.group = {emit_i64(e, 0), n}};
     for (int i = 0; i <= map->input_count; i++)
-        walk.by_groups |= is_packed(map_input(g, i));
+        walk.by_groups |= generated_is_packed(map_input(g, i));
     if (walk.by_groups) {
         walk.groups = emit_loop(e, walk.group.first, n, emit_i64(e, GROUP));
         walk.group.first = walk.groups.index;
@@ -69,15 +61,15 @@ static struct walk walk_begin(const struct generated *g) {
             EMIT_CALL(e, "umin", emit_binary(e, LLVMSub, n, walk.group.first), emit_i64(e, GROUP));
     }
     for (int i = 0; i < map->input_count; i++)
-        if (is_packed(map_input(g, i)))
+        if (generated_is_packed(map_input(g, i)))
             inputs[i] = read_group(e, map_input(g, i), walk.group);
     walk.lanes = emit_count(e, walk.group.count);
     walk.index = emit_binary(e, LLVMAdd, walk.group.first, walk.lanes.index);
     for (int i = 0; i < map->input_count; i++) {
         const struct generated_parameter *input = map_input(g, i);
-        inputs[i] = is_packed(input) ? LLVMBuildExtractElement(e->builder, inputs[i], walk.lanes.index, "")
-                                     : emit_load(e, emit_type(e, input->type, 0), input->value, walk.index,
-                                                 alignment_of(input));
+        inputs[i] = generated_is_packed(input)
+                        ? LLVMBuildExtractElement(e->builder, inputs[i], walk.lanes.index, "")
+                        : plain_load(e, input, walk.index);
     }
     walk.body = emit_expression(e, &map->body, inputs, 0);
     return walk;
@@ -88,11 +80,11 @@ bool map_plain(struct generated *g, G_GNUC_UNUSED struct problem *problem) {
     const struct generated_parameter *out = map_output(g);
     struct walk walk = walk_begin(g);
     LLVMValueRef vector = NULL;
-    if (is_packed(out)) {
+    if (generated_is_packed(out)) {
         vector = emit_carry(e, &walk.lanes, LLVMConstNull(emit_type(e, out->type, GROUP)));
         emit_carry_on(e, vector, LLVMBuildInsertElement(e->builder, vector, walk.body, walk.lanes.index, ""));
     } else {
-        emit_store(e, walk.body, out->value, walk.index, alignment_of(out));
+        plain_store(e, out, walk.index, walk.body);
     }
     emit_loop_end(e, &walk.lanes);
     if (vector)
@@ -119,11 +111,11 @@ bool reduce_plain(struct generated *g, G_GNUC_UNUSED struct problem *problem) {
         emit_loop_end(e, &walk.groups);
         total = before;
     }
-    if (is_packed(out))
+    if (generated_is_packed(out))
         write_group(e, out, (struct group){zero, emit_i64(e, 1)},
                     LLVMBuildInsertElement(e->builder, LLVMConstNull(emit_type(e, out->type, GROUP)), total,
                                            zero, ""));
     else
-        emit_store(e, total, out->value, zero, alignment_of(out));
+        plain_store(e, out, zero, total);
     return true;
 }

@@ -1,5 +1,6 @@
 /* What the three kinds mean: for each output, one term after another. Nothing here packs, rotates or skips.
  */
+#include "worker/front/plain.h"
 #include "worker/front/expression.h"
 #include "worker/front/rotate/rotate.h"
 
@@ -10,53 +11,12 @@ struct walk {
     uint64_t stride, cycle;
 };
 
-/* The bytes that hold an element of a packed buffer, copied to a local integer. */
-struct window {
-    LLVMValueRef place, bytes, local, contents, skipped;
-};
-
-static struct window open_window(const struct emitter *e, const struct generated_parameter *buffer,
-                                 LLVMValueRef index) {
-    unsigned bits = buffer->type.bits, width = bits + 7 > 64 ? 128 : 64;
-    LLVMTypeRef type = emit_int_type(e, width, 0);
-    LLVMValueRef position = emit_with(e, LLVMMul, index, bits), skipped = emit_with(e, LLVMURem, position, 8);
-    struct window window = {.local = emit_local(e, type), .skipped = emit_resize(e, skipped, width)};
-    window.place = emit_offset(e, buffer->value, emit_with(e, LLVMUDiv, position, 8));
-    window.bytes = emit_divide_up(e, emit_with(e, LLVMAdd, skipped, bits), 8);
-    LLVMBuildStore(e->builder, LLVMConstNull(type), window.local);
-    LLVMBuildMemCpy(e->builder, window.local, 1, window.place, 1, window.bytes);
-    window.contents = LLVMBuildLoad2(e->builder, type, window.local, "");
-    return window;
-}
-
-static LLVMValueRef read_element(const struct emitter *e, const struct generated_parameter *buffer,
-                                 LLVMValueRef index) {
-    if (buffer->type.bits % 8 == 0)
-        return emit_load(e, emit_type(e, buffer->type, 0), buffer->value, index, 1);
-    struct window window = open_window(e, buffer, index);
-    return emit_resize(e, emit_binary(e, LLVMLShr, window.contents, window.skipped), buffer->type.bits);
-}
-
-/* A packed buffer is all zeros to begin with. */
-static void write_element(const struct emitter *e, const struct generated_parameter *buffer,
-                          LLVMValueRef index, LLVMValueRef value) {
-    if (buffer->type.bits % 8 == 0) {
-        emit_store(e, value, buffer->value, index, 1);
-        return;
-    }
-    struct window window = open_window(e, buffer, index);
-    value = emit_binary(e, LLVMShl, emit_resize(e, value, LLVMGetIntTypeWidth(LLVMTypeOf(window.contents))),
-                        window.skipped);
-    LLVMBuildStore(e->builder, emit_binary(e, LLVMOr, window.contents, value), window.local);
-    LLVMBuildMemCpy(e->builder, window.place, 1, window.local, 1, window.bytes);
-}
-
 /* Residues get room for a product and a sum, so that each remainder is the true one. */
 static LLVMValueRef read_operand(const struct generated *g, struct walk walk, LLVMValueRef index) {
     const struct rotate_spec *spec = g->details;
     const struct emitter *e = &g->emitter;
     LLVMValueRef value =
-        read_element(e, walk.buffer, walk.cycle ? emit_with(e, LLVMURem, index, walk.cycle) : index);
+        plain_load(e, walk.buffer, walk.cycle ? emit_with(e, LLVMURem, index, walk.cycle) : index);
     return spec->modulus ? emit_resize(e, value, spec->modulus >> 32 ? 128 : 64) : value;
 }
 
@@ -120,11 +80,11 @@ bool rotate_plain(struct generated *g, G_GNUC_UNUSED struct problem *problem) {
     const struct emitter *e = &g->emitter;
     const struct generated_parameter *out = rotate_output(g);
     uint64_t count = rotate_output_count(g->details);
-    if (out->type.bits % 8)
+    if (generated_is_packed(out))
         LLVMBuildMemSet(e->builder, out->value, LLVMConstNull(emit_int_type(e, 8, 0)),
                         emit_i64(e, (count * out->type.bits + 7) / 8), 1);
     struct loop outputs = emit_count(e, emit_i64(e, count));
-    write_element(e, out, outputs.index, define_output(g, outputs.index));
+    plain_store(e, out, outputs.index, define_output(g, outputs.index));
     emit_loop_end(e, &outputs);
     return true;
 }

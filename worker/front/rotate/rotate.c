@@ -86,7 +86,7 @@ static unsigned lanes_up_to(uint64_t most) {
 static void choose_lanes(const struct generated *g, struct rotate_plan *plan, struct split split) {
     const struct rotate_spec *spec = g->details;
     unsigned bits = spec->type.bits, word = slots_word(spec).bits;
-    if (g->on_grid || bits < 8 || bits & (bits - 1) || (spec->modulus && word == 64))
+    if (g->on_grid || bits < 8 || !is_power_of_two(bits) || (spec->modulus && word == 64))
         return;
     bits = spec->modulus ? 2 * word : bits;
     bool loops_over_products =

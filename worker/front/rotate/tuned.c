@@ -39,10 +39,6 @@ static LLVMValueRef look_up(struct writer *w, dag_ref node) {
     return LLVMBuildSExt(w->e->builder, entry, emit_int_type(w->e, 64, 0), "");
 }
 
-static bool is_power_of_two(uint64_t number) {
-    return !(number & (number - 1));
-}
-
 static LLVMValueRef modulo(const struct emitter *e, LLVMValueRef value, uint64_t modulus) {
     if (is_power_of_two(modulus))
         return emit_with(e, LLVMAnd, value, modulus - 1);
