@@ -11,7 +11,7 @@ import statistics
 import subprocess
 
 from harness import ROOT
-from measure import finish, llvm_tool, report, scratch, serving, timed_job
+from measure import FRESH, finish, llvm_tool, report, scratch, serving, timed_job
 
 PRODUCT = "FOR(i, 0, M) FOR(j, 0, N) FOR(k, 0, K) C[i][j] += A[i][k] * B%s;"
 THREE = "FOR(i, 1, N - 1) {0}[i] = 0.33333f * ({1}[i - 1] + {1}[i] + {1}[i + 1]);"
@@ -38,6 +38,8 @@ EXAMPLES = {
                out[i][j] += image[i + p][j + q] * weights[p][q];""",
         [1024, 1024, 8],
         [1000, 1100, 5],
+        [1024, 1024, 3],
+        [1080, 1920, 3],
     ),
     "jacobi1d": (
         f"FOR(t, 0, T) {{ {THREE.format(*'BA')} {THREE.format(*'AB')} }}",
@@ -128,7 +130,7 @@ def race(folder, kernel, body, sizes):
 
 def main():
     over_polly, compile_seconds = [], {}
-    with serving() as service, scratch() as folder:
+    with serving(*FRESH) as service, scratch() as folder:
         for name, (body, *size_sets) in EXAMPLES.items():
             request = json.loads((ROOT / f"examples/loops/{name}.json").read_text())
             for values in size_sets:

@@ -1,6 +1,6 @@
 """Rotate-and-reduce kernels: the rotations that the split saves, rolled code's size, and a large matvec."""
 
-from measure import finish, medians, report, serving, timed_job
+from measure import FRESH, finish, medians, report, serving, timed_job
 
 SIDE = 4096
 ROLLED = {
@@ -97,7 +97,7 @@ def large_matvec(service):
         )
 
 
-with serving("--workers", "1") as service:
+with serving("--workers", "1", *FRESH) as service:
     savings(service)
     rolled_code(service)
     large_matvec(service)

@@ -14,11 +14,13 @@ from pathlib import Path
 from harness import ROOT, Service
 
 BUILD = Path(os.environ.get("ASSAY_BUILD", ROOT / "build")).resolve()
+LLVM = os.environ.get("ASSAY_LLVM", "22")
+FRESH = ("--limit", "reuse_bytes=1")  # options for a service that compiles a repeated kernel again
 missed = []
 
 
 def llvm_tool(name):
-    return f"{name}-{os.environ.get('ASSAY_LLVM', '22')}"
+    return f"{name}-{LLVM}"
 
 
 @contextlib.contextmanager
@@ -34,15 +36,20 @@ def serving(*options):
         yield service
 
 
-def timed_job(service, request):
-    """Seconds from connecting to having the verdict, and the job, which must pass."""
+def timed_call(service, request):
+    """Seconds from connecting to having the verdict, and the job."""
     body = json.dumps(request).encode()
     with contextlib.closing(http.client.HTTPConnection(service.address)) as connection:
         start = time.perf_counter()
         connection.request("POST", "/v1/jobs?wait=600", body)
         answer = connection.getresponse().read()
         seconds = time.perf_counter() - start
-    job = json.loads(answer)
+    return seconds, json.loads(answer)
+
+
+def timed_job(service, request):
+    """Likewise, for a job that must pass."""
+    seconds, job = timed_call(service, request)
     assert job.get("verdict") == "pass", job
     return seconds, job
 

@@ -93,6 +93,18 @@ static LLVMValueRef load(const struct painter *p, const struct reference *refere
     return emit_splat(p->e, write_load(p->w, reference, indices), p->box->lanes);
 }
 
+/* A convolution's tile goes along too many rows at once for the processor's own prefetching. */
+static void prefetch(const struct painter *p, const struct reference *reference, int row) {
+    enum { STRIPS_AHEAD = 2 };
+    const struct generated_parameter *buffer = buffer_of(p->w->nest, reference);
+    int each = (int)buffer->type.bits / 8, width = box_width(p->box) * each;
+    LLVMValueRef indices[NEST_MOST_DEPTH];
+    locate(p, row, 0, indices);
+    LLVMValueRef start = emit_with(p->e, LLVMMul, write_offset(p->w, reference, indices), each);
+    for (int bytes = 0; bytes < width; bytes += CACHE_LINE)
+        emit_prefetch(p->e, buffer->value, plus(p, start, STRIPS_AHEAD * width + bytes));
+}
+
 /* A panel has one row of the tile's width for each update of the chunk. */
 static LLVMValueRef panel_offset(const struct painter *p, int column) {
     int update = p->box->update;
@@ -184,6 +196,9 @@ static void run_updates(struct painter *p, int index) {
     struct loop loop = begin_updates(p, index);
     FOR_EACH_PLACE (p)
         p->tile[row][column] = carried[row][column] = emit_carry(p->e, &loop, p->tile[row][column]);
+    for (int i = 0; index == p->box->lag && i < p->s->spec->read_count; i++)
+        if (p->box->sliding >> i & 1)
+            prefetch(p, &p->s->reads[i], 0);
     run_updates(p, index + 1);
     FOR_EACH_PLACE (p)
         emit_carry_on(p->e, carried[row][column], p->tile[row][column]);
@@ -196,6 +211,8 @@ static void run_tile(struct painter *p) {
     if (p->box->update != NO_INDEX)
         FOR_EACH_PLACE (p)
             p->tile[row][column] = load(p, &p->s->write, row, column);
+    for (int row = 0; p->box->sliding && row < p->box->rows; row++)
+        prefetch(p, &p->s->write, row);
     run_updates(p, 0);
     FOR_EACH_PLACE (p) {
         locate(p, row, column, indices);

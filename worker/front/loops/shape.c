@@ -6,6 +6,9 @@
 /* More lanes would put a tile's edge beyond the sizes that the oracle can afford. */
 enum { MOST_LANES = 16, MOST_PACKED = 4, MOST_TILED_TERMS = 32 };
 
+/* Each costs a branch in every update, and a turn more of the loop that lags. */
+enum { LAGGING_ROWS = 4 };
+
 enum stride stride_of(const struct reference *reference, int index) {
     int rank = isl_multi_aff_size(reference->subscripts);
     for (int d = 0; d < rank; d++) {
@@ -105,6 +108,7 @@ static void choose_lag(struct box *box) {
         if (stride_of(&s->reads[i], box->column) && slides(&s->reads[i], box->row, first)) {
             box->sliding |= UINT64_C(1) << i;
             box->lag = first;
+            box->rows = LAGGING_ROWS;
         }
 }
 
