@@ -5,6 +5,7 @@
 #include "server/http/listener.h"
 #include "server/http/waiters.h"
 #include "server/queue/clerk.h"
+#include "server/remote/broker.h"
 #include "server/remote/leases.h"
 #include "server/store/pruner.h"
 #include "server/store/tokens.h"
@@ -17,10 +18,13 @@ static void on_settled(void *context, const char *job_id) {
     hooks_wake(service->hooks);
 }
 
-/* Remote workers need a moment to find a service that has just started. */
-static int64_t roster_settles_at(const struct settings *settings) {
-    int64_t seconds = LEASES_UNTIL_FORGOTTEN * MIN(settings->limits.lease_seconds, INT32_MAX);
-    return settings->nats ? g_get_monotonic_time() + seconds * G_USEC_PER_SEC : 0;
+/* Remote workers that are up find a service that has just started within a heartbeat. Others may be
+ * starting too. */
+static struct roster *make_roster(const struct settings *settings) {
+    int64_t term = lease_term(&settings->limits), now = g_get_monotonic_time();
+    return settings->nats
+               ? roster_new(now + heartbeat_period(term) * 3 / 2, now + LEASES_UNTIL_FORGOTTEN * term)
+               : roster_new(0, 0);
 }
 
 static bool start_parts(struct service *service, const struct settings *settings, char **error) {
@@ -65,9 +69,11 @@ struct service *service_start(const struct settings *settings, char **error) {
                          g_strdup(settings->public_url),
                          listener.is_loopback && !is_published(settings->public_url),
                          settings->limits,
-                         .roster = roster_new(roster_settles_at(settings)),
+                         .roster = make_roster(settings),
                          .waiters = waiters_new(http_most_waiters())};
     g_free(listener.address);
+    if (settings->nats)
+        brokers_begin();
     service->hooks = hooks_new(service, settings);
     if (start_parts(service, settings, error))
         service->http = http_start(service, listener.socket, settings, error);

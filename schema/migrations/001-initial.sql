@@ -51,6 +51,7 @@ CREATE TABLE results (
 CREATE TABLE result_details (
     job      INTEGER NOT NULL,
     position INTEGER NOT NULL,
+    bytes    INTEGER NOT NULL, -- of the body, which SQLite would have to read to tell
     body     TEXT NOT NULL,
     PRIMARY KEY (job, position),
     FOREIGN KEY (job, position) REFERENCES results ON DELETE CASCADE

@@ -11,7 +11,7 @@ struct client {
     int socket;
     size_t held_bytes;
     int64_t holding_since;
-    bool is_dropped;
+    bool is_stranger, is_dropped;
 };
 
 struct connections {
@@ -109,17 +109,20 @@ static bool fits(const struct connections *connections, const struct client *cli
     return !bytes || !others || others + bytes <= connections->transfer_bytes;
 }
 
-static gboolean is_slow(void *key, void *value G_GNUC_UNUSED, void *asker) {
-    const struct client *client = key;
-    return client != asker && client->link.data &&
-           g_get_monotonic_time() - client->holding_since > time_for_any_body + (int64_t)client->held_bytes;
+static gboolean gives_way(void *key, void *value G_GNUC_UNUSED, void *data) {
+    const struct client *client = key, *asker = data;
+    bool is_slow =
+        g_get_monotonic_time() - client->holding_since > time_for_any_body + (int64_t)client->held_bytes;
+    return client != asker && client->link.data && (is_slow || (client->is_stranger && !asker->is_stranger));
 }
 
-bool connections_hold(struct connections *connections, struct MHD_Connection *connection, size_t bytes) {
+bool connections_hold(struct connections *connections, struct MHD_Connection *connection, size_t bytes,
+                      bool is_stranger) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&connections->lock);
     struct client *client = client_of(connection), *slow = NULL;
+    client->is_stranger = is_stranger;
     while (!fits(connections, client, bytes) &&
-           (slow = g_hash_table_find(connections->holders, is_slow, client)))
+           (slow = g_hash_table_find(connections->holders, gives_way, client)))
         drop(connections, slow);
     bool held = fits(connections, client, bytes);
     set_share(connections, client, held ? bytes : 0);

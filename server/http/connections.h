@@ -18,6 +18,7 @@ void connections_await_client(struct connections *connections, struct MHD_Connec
 void connections_await_service(struct connections *connections, struct MHD_Connection *connection);
 
 /* Makes this the connection's share of transfer_bytes; if that does not fit, it has none. A body that is
- * alone always fits. */
-bool connections_hold(struct connections *connections, struct MHD_Connection *connection, size_t bytes);
+ * alone always fits. One from a stranger, who has shown no token, always gives way to others. */
+bool connections_hold(struct connections *connections, struct MHD_Connection *connection, size_t bytes,
+                      bool is_stranger);
 size_t connections_held_bytes(struct connections *connections);

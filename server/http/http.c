@@ -60,8 +60,8 @@ static void refuse_large_body(struct call *call) {
 
 /* Makes this the call's share of transfer_bytes; or is false, with a reply. */
 static bool hold(struct call *call, size_t bytes) {
-    bool fits =
-        connections_hold(call->http->connections, call->connection, bytes > SMALL_BODY_BYTES ? bytes : 0);
+    bool fits = connections_hold(call->http->connections, call->connection,
+                                 bytes > SMALL_BODY_BYTES ? bytes : 0, !call->caller.name);
     if (!fits)
         call_refuse_for_now(call, "the bodies in flight are", "transfer_bytes",
                             call->service->limits.transfer_bytes);

@@ -74,6 +74,11 @@ void get_request(struct call *call) {
     reply_found(call, "job", "application/json", view_request(call->db, call->captures[0]));
 }
 
+void get_result(struct call *call) {
+    reply_found(call, "result", "application/json",
+                view_result(call->db, call->captures[0], call->captures[1]));
+}
+
 void get_artifact(struct call *call) {
     g_autofree char *target = target_full_name(call->captures[1]);
     const char *name = call->captures[2];

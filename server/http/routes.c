@@ -22,6 +22,7 @@ static const struct route {
     {"GET", "/v1/jobs/*", NEEDS_READ, get_job, PARAMETERS("wait")},
     {"DELETE", "/v1/jobs/*", NEEDS_SUBMIT, cancel_job, PARAMETERS(NULL)},
     {"GET", "/v1/jobs/*/request", NEEDS_READ, get_request, PARAMETERS(NULL)},
+    {"GET", "/v1/jobs/*/results/*", NEEDS_READ, get_result, PARAMETERS(NULL)},
     {"GET", "/v1/jobs/*/artifacts/*/*", NEEDS_READ, get_artifact, PARAMETERS("llvm")},
     {"POST", "/v1/hooks/*", NEEDS_NOTHING, receive_delivery, PARAMETERS(NULL)},
     {"GET", "/v1/commits/*/runs", NEEDS_READ, list_runs, PARAMETERS("repository")},

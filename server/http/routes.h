@@ -10,7 +10,7 @@ handler *route_find(struct call *call, const char *method, const char *path);
 handler submit_job, submit_batch, reduce_job;
 
 /* job_routes.c */
-handler get_job, cancel_job, list_jobs, get_request, get_artifact;
+handler get_job, cancel_job, list_jobs, get_request, get_result, get_artifact;
 
 /* worker_routes.c */
 handler check_in_worker, check_out_worker, claim_lease, answer_lease;

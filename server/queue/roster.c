@@ -21,7 +21,7 @@ struct card {
 };
 
 struct roster {
-    int64_t settles_at;
+    int64_t opens_at, settles_at;
     GMutex lock; /* over the cards, and all in them */
     GPtrArray *cards;
 };
@@ -61,7 +61,7 @@ static void card_fill(struct card *card, const cJSON *hello, const cJSON *only) 
     card->llvm = (int)CLAMP(strtol(json_member_text(hello, "llvm"), NULL, 10), 0, DEFAULT_SCORE - 1);
     const cJSON *name = NULL;
     cJSON_ArrayForEach (name, only)
-        set_fit(card, cJSON_GetStringValue(name), FIT_LISTED);
+        set_fit(card, cJSON_GetStringValue(name), FIT_OTHER);
     cJSON *listed = json_member(card->hello, "targets");
     for (cJSON *entry = listed->child, *next; entry; entry = next) {
         const char *target = json_member_text(entry, "target");
@@ -74,8 +74,8 @@ static void card_fill(struct card *card, const cJSON *hello, const cJSON *only) 
     }
 }
 
-struct roster *roster_new(int64_t settles_at) {
-    struct roster roster = {settles_at, .cards = g_ptr_array_new_with_free_func(card_free)};
+struct roster *roster_new(int64_t opens_at, int64_t settles_at) {
+    struct roster roster = {opens_at, settles_at, .cards = g_ptr_array_new_with_free_func(card_free)};
     return g_memdup2(&roster, sizeof roster);
 }
 
@@ -129,7 +129,7 @@ bool roster_suits(struct roster *roster, const struct card *card, int llvm, cons
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&roster->lock);
     int best = 0;
     best_card(roster, llvm, target, &best);
-    if (best < FIT_LISTED * FIT_SCORE && g_get_monotonic_time() < roster->settles_at)
+    if (g_get_monotonic_time() < (best < FIT_LISTED * FIT_SCORE ? roster->settles_at : roster->opens_at))
         return false;
     return card ? best && score(roster, card, llvm, target) == best : !best;
 }
@@ -168,12 +168,10 @@ GBytes *roster_describe(struct roster *roster) {
 
 /* It is a token of a subject, and a consumer's name. */
 char *card_lane(const struct card *card, const char *target) {
-    enum fit fit = fit_of(card, target);
-    char *lane = g_strdup_printf("%d-%s%s", card->llvm,
-                                 fit > FIT_OTHER ? target
-                                 : fit           ? "other"
-                                                 : "none",
-                                 fit == FIT_DEVICE ? "-device" : "");
+    static const char *const endings[] = {"-none", "-other", "", "-device"};
+    char *lane =
+        g_strdup_printf("%d-%s%s", card->llvm, g_hash_table_contains(card->fits, target) ? target : "any",
+                        endings[fit_of(card, target)]);
     return g_strcanon(lane, G_CSET_a_2_z G_CSET_DIGITS "_", '-');
 }
 

@@ -8,9 +8,9 @@ struct roster;
 /* What one kind of worker can do. The roster owns it. */
 struct card;
 
-/* Until `settles_at` (monotonic), better workers may yet turn up, so nothing is left to a poor one or none.
- */
-struct roster *roster_new(int64_t settles_at);
+/* Better workers may yet turn up. So until `opens_at` none suits anything, and until `settles_at` nothing is
+ * left to a worker that does not list it, or to none. Both are monotonic. */
+struct roster *roster_new(int64_t opens_at, int64_t settles_at);
 void roster_free(struct roster *roster);
 
 /* `only`, unless NULL, is a JSON array of the only targets that it takes. A job that names no LLVM gets

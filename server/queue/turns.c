@@ -5,6 +5,7 @@ struct owner {
     GList link;
     char *name;
     GHashTable *lines; /* by their names */
+    GSequence *order;  /* of the same, by their first places */
 };
 
 /* An owner's parts for one version and target. It is never empty. */
@@ -12,6 +13,7 @@ struct line {
     struct owner *owner;
     char *name;
     GQueue places;
+    GSequenceIter *rank;
 };
 
 struct turns {
@@ -27,6 +29,7 @@ static void line_free(void *data) {
 
 static void owner_free(void *data) {
     struct owner *owner = data;
+    g_sequence_free(owner->order);
     g_hash_table_unref(owner->lines);
     g_free(owner->name);
     g_free(owner);
@@ -47,8 +50,10 @@ static struct owner *find_owner(struct turns *turns, const char *name) {
     if (owner)
         return owner;
     owner = g_new(struct owner, 1);
-    *owner = (struct owner){
-        {.data = owner}, g_strdup(name), g_hash_table_new_full(g_str_hash, g_str_equal, NULL, line_free)};
+    *owner = (struct owner){{.data = owner},
+                            g_strdup(name),
+                            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, line_free),
+                            g_sequence_new(NULL)};
     g_hash_table_insert(turns->owners, owner->name, owner);
     g_queue_push_tail_link(&turns->rotation, &owner->link);
     return owner;
@@ -60,13 +65,28 @@ static struct line *find_line(struct owner *owner, const struct part *part) {
     if (line)
         return line;
     line = g_new(struct line, 1);
-    *line = (struct line){owner, g_steal_pointer(&name), G_QUEUE_INIT};
+    *line = (struct line){owner, g_steal_pointer(&name), G_QUEUE_INIT, NULL};
     g_hash_table_insert(owner->lines, line->name, line);
     return line;
 }
 
 static bool is_before(const struct place *a, const struct place *b) {
     return a->job->seq != b->job->seq ? a->job->seq < b->job->seq : a->position < b->position;
+}
+
+static struct place *first_of(const struct line *line) {
+    return line->places.head->data;
+}
+
+static int compare_lines(const void *a, const void *b, void *data G_GNUC_UNUSED) {
+    return is_before(first_of(b), first_of(a)) - is_before(first_of(a), first_of(b));
+}
+
+/* After its first place has changed. */
+static void rank(struct line *line) {
+    g_clear_pointer(&line->rank, g_sequence_remove);
+    if (line->places.length)
+        line->rank = g_sequence_insert_sorted(line->owner->order, line, compare_lines, NULL);
 }
 
 void turns_add(struct turns *turns, struct place *place) {
@@ -77,12 +97,15 @@ void turns_add(struct turns *turns, struct place *place) {
     while (later && is_before(later->data, place))
         later = later->next;
     g_queue_insert_before_link(places, later, &place->link);
+    if (first_of(place->line) == place)
+        rank(place->line);
 }
 
 void turns_remove(struct turns *turns, struct place *place) {
     struct line *line = g_steal_pointer(&place->line);
     struct owner *owner = line->owner;
     g_queue_unlink(&line->places, &place->link);
+    rank(line);
     if (!line->places.length)
         g_hash_table_remove(owner->lines, line->name);
     if (g_hash_table_size(owner->lines))
@@ -92,15 +115,13 @@ void turns_remove(struct turns *turns, struct place *place) {
 }
 
 static struct place *oldest_of(const struct owner *owner, turns_filter *takes, void *context) {
-    struct place *oldest = NULL;
-    GHashTableIter lines;
-    g_hash_table_iter_init(&lines, owner->lines);
-    for (void *line; g_hash_table_iter_next(&lines, NULL, &line);) {
-        struct place *first = ((struct line *)line)->places.head->data;
-        if ((!oldest || is_before(first, oldest)) && takes(context, place_part(first)))
-            oldest = first;
+    for (GSequenceIter *next = g_sequence_get_begin_iter(owner->order); !g_sequence_iter_is_end(next);
+         next = g_sequence_iter_next(next)) {
+        struct place *first = first_of(g_sequence_get(next));
+        if (takes(context, place_part(first)))
+            return first;
     }
-    return oldest;
+    return NULL;
 }
 
 struct place *turns_next(struct turns *turns, turns_filter *takes, void *context) {

@@ -8,6 +8,7 @@
 enum {
     CALL_MILLISECONDS = 2000,
     PULL_MILLISECONDS = 1000,
+    ACK_MILLISECONDS = 50, /* an offer that went to a pull which had just ended is sent again after this */
     PING_MILLISECONDS = 2000,
     MOST_AGE_SECONDS = 60, /* of an offer that nobody pulled */
 };
@@ -44,11 +45,11 @@ struct broker *broker_new(const char *url, const char *ca_file) {
     natsOptions_SetWriteDeadline(broker.options, CALL_MILLISECONDS);
     natsOptions_SetPingInterval(broker.options, PING_MILLISECONDS);
     natsOptions_SetErrorHandler(broker.options, on_error, NULL);
-    if (g_str_has_prefix(url, "tls://")) {
-        natsOptions_SetSecure(broker.options, true);
+    natsOptions_SetSecure(broker.options, g_str_has_prefix(url, "tls://"));
+    /* A broker may also ask for TLS on a nats:// address. */
+    if (ca_file || g_str_has_prefix(url, "tls://"))
         natsOptions_LoadCATrustedCertificates(broker.options,
                                               ca_file ? ca_file : "/etc/ssl/certs/ca-certificates.crt");
-    }
     return g_memdup2(&broker, sizeof broker);
 }
 
@@ -65,15 +66,25 @@ void broker_free(struct broker *broker) {
     g_free(broker);
 }
 
+void brokers_begin(void) {
+    nats_Open(-1);
+}
+
 void brokers_end(void) {
     nats_CloseAndWait(CALL_MILLISECONDS);
 }
 
+/* The library's own last words might quote the URL, but for those about TLS. */
+static const char *describe(natsStatus status) {
+    if (status == NATS_NO_RESPONDERS)
+        return "JetStream is off, or has lost the stream";
+    const char *detail = status == NATS_SSL_ERROR ? nats_GetLastError(NULL) : NULL;
+    return detail ? detail : natsStatus_GetText(status);
+}
+
 static bool fail(struct broker *broker, natsStatus status) {
     if (!broker->is_failing)
-        log_warning("broker_lost", "cannot use NATS: %s",
-                    status == NATS_NO_RESPONDERS ? "JetStream is off, or has lost the stream"
-                                                 : natsStatus_GetText(status));
+        log_warning("broker_lost", "cannot use NATS: %s", describe(status));
     broker->is_failing = true;
     disconnect(broker);
     return false;
@@ -96,6 +107,10 @@ bool broker_connect(struct broker *broker) {
     if (status == NATS_OK)
         status = natsConnection_JetStream(&broker->jetstream, broker->connection,
                                           &(jsOptions){.Wait = CALL_MILLISECONDS});
+    jsAccountInfo *account = NULL;
+    if (status == NATS_OK)
+        status = js_GetAccountInfo(&account, broker->jetstream, NULL, NULL);
+    jsAccountInfo_Destroy(account);
     return status == NATS_OK || fail(broker, status);
 }
 
@@ -117,7 +132,7 @@ static natsStatus prepare_lane(struct broker *broker, const char *stream, const 
     consumer.Durable = lane;
     consumer.FilterSubject = subject;
     consumer.AckPolicy = js_AckExplicit;
-    consumer.AckWait = PULL_MILLISECONDS * nanoseconds_a_millisecond;
+    consumer.AckWait = ACK_MILLISECONDS * nanoseconds_a_millisecond;
     consumer.MaxWaiting = 4096;
     natsStatus status = js_AddStream(NULL, broker->jetstream, &work, NULL, NULL);
     if (status == NATS_OK)

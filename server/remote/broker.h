@@ -9,13 +9,16 @@
 struct broker *broker_new(const char *url, const char *ca_file);
 void broker_free(struct broker *broker);
 
+/* Before the first broker, and before libcurl starts: otherwise OpenSSL crashes as the process exits. */
+void brokers_begin(void);
+
 /* Once the last broker is freed. */
 void brokers_end(void);
 
 /* Returns NULL, or what is wrong with the URL. It never quotes it, since it may hold a password. */
 const char *broker_check_url(const char *url);
 
-/* Each is false if the broker cannot be reached. */
+/* Each is false if the broker cannot be reached, or has no JetStream. */
 bool broker_connect(struct broker *broker);
 bool broker_offer(struct broker *broker, const char *stream, const char *lane, const char *id);
 

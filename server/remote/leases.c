@@ -22,8 +22,8 @@ struct remote {
     char *name;
     struct card *card;
     struct taker taker;
-    int64_t last_seen;
-    bool listens;
+    int64_t last_seen, last_of_use; /* an outage of the broker is not held against it */
+    bool listens, is_asking;
     struct lease *offer, *held; /* made because it was idle; its own. It never has both. */
 };
 
@@ -79,7 +79,7 @@ static struct answers end_lease(struct leases *leases, struct remote *remote) {
 
 static void expire(struct leases *leases, struct remote *remote, int64_t now) {
     const struct lease *offer = remote->offer, *held = remote->held;
-    if (offer && (now > offer->expires || task_is_withdrawn(offer->task)))
+    if (offer && (now > offer->expires || !leases->has_broker || task_is_withdrawn(offer->task)))
         take_back(leases, &remote->offer);
     if (held && task_is_withdrawn(held->task)) {
         take_back(leases, &remote->held);
@@ -95,10 +95,13 @@ static void expire(struct leases *leases, struct remote *remote, int64_t now) {
 /* Adds the lane and the id of any new offer to `news`. */
 static void offer_work(struct leases *leases, struct remote *remote, GPtrArray *news) {
     if (remote->offer || remote->held || !leases->has_broker || !is_present(leases, remote)) {
-        queue_leave(leases->queue, &remote->taker);
+        if (remote->is_asking)
+            queue_leave(leases->queue, &remote->taker);
+        remote->is_asking = false;
         return;
     }
     struct task *task = queue_take(leases->queue, &remote->taker);
+    remote->is_asking = !task;
     if (!task)
         return;
     struct lease offer = {g_uuid_string_random(), card_lane(remote->card, task_part(task, 0)->target), task,
@@ -114,10 +117,12 @@ static void review(struct leases *leases, GPtrArray *news) {
     g_hash_table_iter_init(&remotes, leases->remotes);
     for (struct remote *remote; g_hash_table_iter_next(&remotes, NULL, (void **)&remote);) {
         expire(leases, remote, now);
-        if (now - remote->last_seen < LEASES_UNTIL_FORGOTTEN * leases->term) {
+        if (now - remote->last_of_use < LEASES_UNTIL_FORGOTTEN * leases->term) {
             offer_work(leases, remote, news);
             continue;
         }
+        if (remote->last_seen > remote->last_of_use + leases->term)
+            log_warning("worker_deaf", "worker %s cannot use the broker; its own log says why", remote->name);
         log_info("worker_left", "worker", remote->name, NULL);
         g_hash_table_iter_remove(&remotes);
         forget(leases, remote);
@@ -126,15 +131,16 @@ static void review(struct leases *leases, GPtrArray *news) {
 
 static void *run_leases(void *data) {
     struct leases *leases = data;
-    while (!g_atomic_int_get(&leases->stopping)) {
+    for (int64_t retry_at = 0; !g_atomic_int_get(&leases->stopping);) {
         g_autoptr(GPtrArray) news = g_ptr_array_new_with_free_func(g_free);
-        bool has_broker = broker_connect(leases->broker);
+        bool has_broker = g_get_monotonic_time() >= retry_at && broker_connect(leases->broker);
         g_mutex_lock(&leases->lock);
         leases->has_broker = has_broker;
         review(leases, news);
         g_mutex_unlock(&leases->lock);
-        for (guint i = 0; i < news->len && has_broker; i += 2)
-            has_broker = broker_offer(leases->broker, leases->stream, news->pdata[i], news->pdata[i + 1]);
+        for (guint i = 0; i < news->len && g_get_monotonic_time() >= retry_at; i += 2)
+            if (!broker_offer(leases->broker, leases->stream, news->pdata[i], news->pdata[i + 1]))
+                retry_at = g_get_monotonic_time() + heartbeat_period(leases->term);
         eventfd_t ignored = 0;
         if (poll(&(struct pollfd){leases->wake_fd, POLLIN, 0}, 1, TICK_MILLISECONDS) > 0)
             eventfd_read(leases->wake_fd, &ignored);
@@ -150,7 +156,7 @@ struct leases *leases_start(struct queue *queue, const char *broker_url, const c
     *leases = (struct leases){queue,
                               broker_new(broker_url, ca_file),
                               g_strconcat("assay_", id ? g_bytes_get_data(id, NULL) : "", NULL),
-                              MIN(queue_limits(queue)->lease_seconds, INT32_MAX) * G_USEC_PER_SEC,
+                              lease_term(queue_limits(queue)),
                               eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                               .remotes = g_hash_table_new(g_str_hash, g_str_equal)};
     leases->thread = g_thread_new("leases", run_leases, leases);
@@ -187,23 +193,31 @@ static bool holds(const struct remote *remote, const char *id) {
     return remote && remote->held && g_strcmp0(remote->held->id, id) == 0;
 }
 
+/* Needs the lock. */
+static void hear_from(struct leases *leases, struct remote *remote, const struct check_in *check_in) {
+    if (!is_present(leases, remote))
+        eventfd_write(leases->wake_fd, 1);
+    remote->last_seen = g_get_monotonic_time();
+    remote->listens = check_in->listens;
+    if (remote->listens || remote->held || !leases->has_broker)
+        remote->last_of_use = remote->last_seen;
+    if (holds(remote, check_in->lease))
+        remote->held->expires = remote->last_seen + leases->term;
+}
+
 GBytes *leases_check_in(struct leases *leases, const char *worker, const struct check_in *check_in) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&leases->lock);
     struct remote *remote = g_hash_table_lookup(leases->remotes, worker);
     if (!remote && g_hash_table_size(leases->remotes) == MOST_WORKERS)
         return NULL;
-    if (!remote)
+    if (!remote && (check_in->listens || !leases->has_broker))
         remote = enrol(leases, worker, check_in);
-    if (!is_present(leases, remote))
-        eventfd_write(leases->wake_fd, 1);
-    remote->last_seen = g_get_monotonic_time();
-    remote->listens = check_in->listens;
-    if (holds(remote, check_in->lease))
-        remote->held->expires = remote->last_seen + leases->term;
+    if (remote)
+        hear_from(leases, remote, check_in);
     g_autoptr(cJSON) answer = cJSON_CreateObject();
     cJSON_AddStringToObject(answer, "stream", leases->stream);
-    cJSON_AddItemToObject(answer, "lanes", card_lanes(remote->card));
-    cJSON_AddNumberToObject(answer, "lease_seconds", (double)queue_limits(leases->queue)->lease_seconds);
+    cJSON_AddItemToObject(answer, "lanes", remote ? card_lanes(remote->card) : cJSON_CreateArray());
+    cJSON_AddNumberToObject(answer, "heartbeat_microseconds", (double)heartbeat_period(leases->term));
     cJSON_AddBoolToObject(answer, "holds_lease", holds(remote, check_in->lease));
     return json_print_bytes(answer);
 }

@@ -5,8 +5,18 @@
 
 #include "server/queue/pool.h"
 
-/* A worker that has been silent for this many times lease_seconds is no longer waited for. */
+/* A worker that has been silent, or without the broker, for this many times lease_seconds is no longer waited
+ * for. */
 enum { LEASES_UNTIL_FORGOTTEN = 3 };
+
+/* Both in microseconds. */
+static inline int64_t lease_term(const struct limits *limits) {
+    return MIN(limits->lease_seconds, INT32_MAX) * G_USEC_PER_SEC;
+}
+
+static inline int64_t heartbeat_period(int64_t term) {
+    return MIN(term / 4, G_USEC_PER_SEC);
+}
 
 struct leases *leases_start(struct queue *queue, const char *broker_url, const char *ca_file);
 void leases_stop(struct leases *leases);
@@ -17,7 +27,8 @@ struct check_in {
     bool listens;              /* to the broker */
 };
 
-/* What the worker needs to know, as JSON; NULL if there are too many workers. */
+/* What the worker needs to know, as JSON; NULL if there are too many workers. It gets no lanes until it
+ * listens. */
 GBytes *leases_check_in(struct leases *leases, const char *worker, const struct check_in *check_in);
 
 /* The worker is stopping. Its part, if it has one, goes to another. */

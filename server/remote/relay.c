@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { BEATS_IN_A_LEASE = 4, BEAT_SECONDS = 5, TRANSFER_SECONDS = 3600, GONE = 410 };
+enum { BEAT_SECONDS = 5, TRANSFER_SECONDS = 3600, GONE = 410 };
 
 static const int64_t retry_pause = 250 * G_TIME_SPAN_MILLISECOND;
 
@@ -85,7 +85,7 @@ static char *check_in(struct relay *relay, CURL *curl) {
         "PUT",         relay->url, .body = body, .seconds = BEAT_SECONDS, .stopping = &relay->stopping,
         .answer = text};
     bool was_claimed = relay->is_claimed;
-relay->beat_is_due = false;
+    relay->beat_is_due = false;
     g_mutex_unlock(&relay->lock);
     CURLcode code = call_service(relay, curl, &call);
     g_autoptr(cJSON) answer = cJSON_Parse(text->str);
@@ -114,10 +114,9 @@ static void *run_heart(void *data) {
         if (fault && (!was_failing || relay->refused) && !is_stopping(relay))
             log_warning("service_lost", "cannot work for %s: %s", relay->settings->server_url, fault);
         was_failing = fault;
-        double term = fault ? 0 : cJSON_GetNumberValue(json_member(relay->terms, "lease_seconds"));
+        double period = fault ? 0 : cJSON_GetNumberValue(json_member(relay->terms, "heartbeat_microseconds"));
         int64_t next =
-            g_get_monotonic_time() +
-            (term >= 1 ? (int64_t)(MIN(term, 60) * G_USEC_PER_SEC / BEATS_IN_A_LEASE) : retry_pause);
+            g_get_monotonic_time() + (period > 0 ? (int64_t)MIN(period, G_USEC_PER_SEC) : retry_pause);
         while (!is_stopping(relay) && !relay->refused && !relay->beat_is_due &&
                g_cond_wait_until(&relay->changed, &relay->lock, next))
             continue;
@@ -196,8 +195,8 @@ static bool call_until_answered(struct relay *relay, CURL *curl, struct fetch ca
 }
 
 static void set_lease(struct relay *relay, const char *id, bool is_claimed) {
- g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->lock);
-relay->is_claimed = is_claimed;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->lock);
+    relay->is_claimed = is_claimed;
     g_free(relay->lease);
     relay->lease = g_strdup(id);
     g_atomic_int_set(&relay->lease_is_lost, is_stopping(relay));
@@ -208,9 +207,9 @@ static void work_on(struct relay *relay, CURL *curl, const char *id) {
                     *url = g_strconcat(relay->url, "/leases/", escaped, NULL);
     g_autoptr(GString) text = g_string_new(""), answers = g_string_new("");
     set_lease(relay, id, false); /* so that it is renewed while a large order arrives */
-if (!call_until_answered(relay, curl, (struct fetch){"PUT", url, .body = "", .answer = text}))
+    if (!call_until_answered(relay, curl, (struct fetch){"PUT", url, .body = "", .answer = text}))
         return;
- set_lease(relay, id, true);
+    set_lease(relay, id, true);
     bool whole = keep_worker(relay) && !g_atomic_int_get(&relay->lease_is_lost) &&
                  converse(relay->process.socket, text, answers);
     g_autofree char *end = whole                       ? NULL
@@ -232,7 +231,8 @@ static cJSON *set_listening(struct relay *relay, bool listens) {
         relay->beat_is_due = true;
         g_cond_broadcast(&relay->changed);
     }
-    return listens && !relay->draining ? cJSON_Duplicate(relay->terms, true) : NULL;
+    bool has_lanes = cJSON_GetArraySize(json_member(relay->terms, "lanes"));
+    return listens && has_lanes && !relay->draining ? cJSON_Duplicate(relay->terms, true) : NULL;
 }
 
 static void *run_hands(void *data) {

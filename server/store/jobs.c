@@ -111,7 +111,8 @@ static void add_result(struct db *db, int64_t seq, const struct outcome *outcome
                 outcome->started_at, seq, position))
         return;
     if (result->detail)
-        db_run(db, "INSERT INTO result_details VALUES (?, ?, ?)", "iit", seq, position, result->detail);
+        db_run(db, "INSERT INTO result_details VALUES (?, ?, ?, ?)", "iiit", seq, position,
+               (int64_t)strlen(result->detail), result->detail);
     for (guint i = 0; i < outcome->artifacts->len; i++) {
         const struct artifact *artifact = &g_array_index(outcome->artifacts, struct artifact, i);
         if (artifact->position == position)

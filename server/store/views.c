@@ -28,8 +28,12 @@
     " 'artifacts', json((SELECT json_group_object(target, json(names)) FROM (SELECT target,"                 \
     "   json_group_array(DISTINCT a.name) AS names FROM results CROSS JOIN artifacts a USING (job, position)" \
     "   WHERE " OF_DONE_JOB " GROUP BY target))))"
-#define WHOLE_RESULT \
-    "coalesce((SELECT body FROM result_details d WHERE d.job = r.job AND d.position = r.position), summary)"
+#define DETAIL(column) "(SELECT " column " FROM result_details d WHERE (d.job, d.position) = (r.job, r.position))"
+/* A job shows 64 MiB of counterexamples and cases, or its first if that is more. */
+#define WHOLE_RESULT                                                                                          \
+    "CASE WHEN " DETAIL("1") " IS NULL THEN summary WHEN (SELECT count(*) = 1 OR sum(bytes) <= 64 << 20"      \
+    "  FROM result_details d WHERE d.job = r.job AND d.position <= r.position) THEN " DETAIL("body")          \
+    " ELSE json_set(summary, '$.shortened', json('true')) END"
 /* clang-format on */
 
 GBytes *view_job(struct db *db, const char *running, const char *id, bool *done) {
@@ -124,6 +128,14 @@ GBytes *view_job_list(struct db *db, const char *running, const struct job_query
 
 GBytes *view_request(struct db *db, const char *id) {
     return db_bytes(db, "SELECT body FROM jobs JOIN requests ON job = seq WHERE id = ?", "t", id);
+}
+
+GBytes *view_result(struct db *db, const char *id, const char *index) {
+    return db_bytes(
+        db,
+        "SELECT coalesce(" DETAIL("body") ", summary) FROM jobs CROSS JOIN results r ON r.job = seq"
+                                          " WHERE id = ? AND state = 'done' AND position = ?",
+        "tt", id, index);
 }
 
 /* SQL for a row `r` of results: it has the major version ?3, unless that is 0. */

@@ -40,6 +40,7 @@ struct job_query {
 GBytes *view_job(struct db *db, const char *running, const char *id, bool *done);
 GBytes *view_job_list(struct db *db, const char *running, const struct job_query *query);
 GBytes *view_request(struct db *db, const char *id);
+GBytes *view_result(struct db *db, const char *id, const char *index);
 GBytes *view_batch(struct db *db, const char *running, const char *const *ids, bool *done);
 
 /* `llvm` is a major version, or 0 for any. */

@@ -1,6 +1,8 @@
 """A broker, remote workers, and a network of their own."""
 
+import base64
 import contextlib
+import json
 import os
 import random
 import signal
@@ -21,6 +23,18 @@ def free_port(host="127.0.0.1"):
             (host, random.randrange(10000, 32000))
         ) as probe:
             return probe.getsockname()[1]
+
+
+def make_certificate(folder, name):
+    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
+    options = "-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    subprocess.run(
+        ["openssl", "req", *options.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
+        + ["-out", certificate, "-keyout", key],
+        check=True,
+        capture_output=True,
+    )
+    return certificate, key
 
 
 class Process(Program):
@@ -51,8 +65,9 @@ class Process(Program):
 
 
 class Broker(Process):
-    def __init__(self, folder, host="127.0.0.1"):
+    def __init__(self, folder, host="127.0.0.1", options=("--jetstream",)):
         port = free_port(host)
+        self.address = host, port
         self.url = f"nats://assay:{PASSWORD}@{host}:{port}"
         super().__init__(
             [
@@ -66,12 +81,24 @@ class Broker(Process):
                 "--pass",
                 PASSWORD,
             ]
-            + ["--jetstream", "--store_dir", folder / "nats"]
+            + [*options, "--store_dir", folder / "nats"]
         )
         eventually(lambda: "Server is ready" in self.log())
 
     def stop(self):
         self.kill()
+
+    def last_message(self, stream):
+        login = json.dumps({"user": "assay", "pass": PASSWORD, "verbose": False})
+        wish = json.dumps({"last_by_subj": f"{stream}.*"})
+        with socket.create_connection(self.address, PATIENCE) as link, link.makefile(
+            "rw", newline=""
+        ) as lines:
+            lines.write(f"CONNECT {login}\r\nSUB me 1\r\n")
+            lines.write(f"PUB $JS.API.STREAM.MSG.GET.{stream} me {len(wish)}\r\n{wish}\r\n")
+            lines.flush()
+            answer = json.loads(next(line for line in lines if line.startswith("{")))
+        return base64.b64decode(answer.get("message", {}).get("data", "")).decode()
 
 
 def remote_worker(program, broker, service_url, *options, prefix=(), **environment):

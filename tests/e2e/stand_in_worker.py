@@ -53,6 +53,12 @@ class Job:
     def result(self, fields):
         send(RESULT, json.dumps({"target": self.targets.pop(0), "message": "scripted", **fields}).encode())
 
+    def large_failure(self, digits):
+        counterexample = {"args": {"a": {"hex": "0" * digits}}}
+        self.result(
+            {"verdict": "fail", "stage": "kernel", "reason": "value", "counterexample": counterexample}
+        )
+
     def artifact(self, name, text, repeats=1):
         send(ARTIFACT, f"{self.targets[0]}\0{name}\0{text * repeats}".encode())
 

@@ -5,10 +5,9 @@ import contextlib
 import json
 import socket
 import ssl
-import subprocess
 
 import pytest
-from fleet import Network
+from fleet import Network, make_certificate
 from harness import PATIENCE, bearer, eventually
 from stand_in import script
 
@@ -103,18 +102,6 @@ def test_a_service_with_a_public_address_asks_for_a_token(stand_in):
     assert stand_in.serve("--public-url", "https://assay.example").call("GET", "/v1/jobs").status == 401
 
 
-def make_certificate(folder, name):
-    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
-    options = "-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    subprocess.run(
-        ["openssl", "req", *options.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
-        + ["-out", certificate, "-keyout", key],
-        check=True,
-        capture_output=True,
-    )
-    return certificate, key
-
-
 def test_tls(stand_in):
     certificate, key = make_certificate(stand_in.folder, "own")
     assert "go together" in stand_in.refusal("--tls-cert", certificate)
@@ -190,3 +177,11 @@ def test_a_stalled_upload_gives_way(stand_in):
         stalled.settimeout(0)
         eventually(lambda: service.call("POST", "/v1/jobs", large).status != 429, pause=0.2, patience=30)
         assert stalled.recv(1) == b""
+
+
+def test_a_strangers_upload_gives_way_at_once(stand_in):
+    service = stand_in.serve("--limit", "transfer_bytes=8M", token=stand_in.token("user"))
+    head = f"POST /v1/hooks/any HTTP/1.1\r\nHost: localhost\r\nContent-Length: {9 << 20}\r\n\r\n"
+    with connect(service, head.encode() + bytes(8 << 20)):
+        eventually(lambda: service.metrics()["assay_transfer_bytes"] == 8 << 20)
+        service.submit(json.dumps(script()).ljust(200_000))

@@ -52,6 +52,18 @@ def test_a_job_shows_its_results_and_artifacts(scripted):
     assert scripted.get("/v1/jobs?limit=1").json["jobs"] == [job]
 
 
+def test_a_job_with_huge_results_shows_the_first_and_keeps_all(scripted):
+    job = scripted.check(script(*[["large_failure", 24 << 20]] * 3, targets=["cpu:a", "cpu:b", "cpu:c"]))
+    assert [("counterexample" in result, "shortened" in result) for result in job["results"]] == [
+        (True, False),
+        (True, False),
+        (False, True),
+    ]
+    last = scripted.get(f"/v1/jobs/{job['id']}/results/2").json
+    assert last["counterexample"] == job["results"][0]["counterexample"]
+    assert scripted.call("GET", f"/v1/jobs/{job['id']}/results/3").status == 404
+
+
 def test_a_fresh_seed_is_the_one_reported(scripted):
     jobs = [scripted.check(script()) for _ in range(2)]
     assert jobs[0]["seed"] != jobs[1]["seed"]
@@ -251,7 +263,7 @@ def test_every_documented_route_and_parameter_exists(scripted):
     job = scripted.check(script(["artifact", "job.json", "{}"]))
     for pattern, operations in OPENAPI["paths"].items():
         path = pattern.format(
-            id=job["id"], target="cpu", name="job.json", commit="abc", worker="w", lease="l"
+            id=job["id"], target="cpu", name="job.json", commit="abc", index=0, worker="w", lease="l"
         )
         methods = set(operations) - {"parameters"}
         assert set(re.findall(r"\w+", scripted.call("PATCH", path).headers["Allow"].lower())) == methods

@@ -5,6 +5,7 @@ import http.client
 import itertools
 import os
 import random
+import re
 import signal
 import threading
 import time
@@ -15,7 +16,8 @@ from harness import Service, eventually, sql
 from kernels import pair
 from stand_in import script
 
-KILLS = 100
+KILLS = 100 // int(os.environ.get("ASSAY_EVERY", "1")) // 5 * 5
+COUNT_RESULTS = "SELECT count(verdict) FROM results"
 TARGETS = ["cpu", "amdgpu:gfx942"]
 
 
@@ -48,7 +50,7 @@ class Client(threading.Thread):
             while number not in self.jobs:
                 with contextlib.suppress(OSError, http.client.HTTPException):
                     key = {"Idempotency-Key": str(number)}
-                    answer = self.current_service().call("POST", "/v1/jobs?wait=0.2", request(number), key)
+                    answer = self.current_service().call("POST", "/v1/jobs?wait=0.3", request(number), key)
                     self.jobs[number] = answer.json
                 time.sleep(0.02)
 
@@ -57,8 +59,8 @@ def test_random_kills_under_load(build, tmp_path):
     db, address = tmp_path / "assay.db", f"127.0.0.1:{free_port()}"
     with contextlib.ExitStack() as stack:
         broker = stack.enter_context(Broker(tmp_path))
-        options = ["--listen", address, "--nats", broker.url, "--workers", "1", "--limit", "lease_seconds=2"]
-        services = [stack.enter_context(Service(build / "assay", db, *options))]
+        options = ["--listen", address, "--nats", broker.url, "--limit", "lease_seconds=2", "--workers"]
+        services = [stack.enter_context(Service(build / "assay", db, *options, "0"))]
         workers = [
             stack.enter_context(remote_worker(build / "assay", broker, services[0].url)) for _ in range(2)
         ]
@@ -72,7 +74,8 @@ def test_random_kills_under_load(build, tmp_path):
 
         def restart_service():
             services[-1].kill()
-            services.append(stack.enter_context(Service(build / "assay", db, *options)))
+            local_workers = len(services) % 2
+            services.append(stack.enter_context(Service(build / "assay", db, *options, str(local_workers))))
             return True
 
         def revive_workers():
@@ -87,12 +90,14 @@ def test_random_kills_under_load(build, tmp_path):
             restart_service,
             lambda: restart(broker),
             lambda: restart(random.choice(workers)),
-            lambda: kill_a_child(services[-1].process),
+            lambda: kill_a_child(random.choice([services[-1], *workers]).process),
             lambda: kill_a_child(random.choice(workers).process),
         ]
-        for done, fault in enumerate(random.sample(faults * (KILLS // len(faults)), KILLS)):
-            eventually(lambda: sum(len(client.jobs) for client in clients) > done)
-            time.sleep(random.uniform(0, 0.15))
+        for fault in random.sample(faults * (KILLS // len(faults)), KILLS):
+            # Each kill meets a system that is giving results again.
+            before = sql(db, COUNT_RESULTS)
+            eventually(lambda: revive_workers() and sql(db, COUNT_RESULTS) > before, pause=0.02)
+            time.sleep(random.uniform(0, 0.03))
             eventually(lambda: revive_workers() and fault())
         for client in clients:
             client.goes_on = False
@@ -103,11 +108,12 @@ def test_random_kills_under_load(build, tmp_path):
             assert [result["target"] for result in job["results"]] == TARGETS
             assert acknowledged["state"] != "done" or job == acknowledged
             for result in job["results"]:
-                unlucky = "3 workers were lost" in result.get("message", "")
+                unlucky = re.match("3 workers were lost|no worker serves", result.get("message", ""))
                 assert unlucky or result["verdict"] == ("fail" if number % 2 else "pass"), result
         eventually(lambda: revive_workers() and services[-1].metrics()["assay_workers_remote"] == 2)
     assert sql(db, "PRAGMA integrity_check") == [("ok",)] and sql(db, "PRAGMA foreign_key_check") == []
     assert sql(db, "SELECT count(*), count(DISTINCT name) FROM jobs") == [(len(jobs), len(jobs))]
+    assert sql(db, "SELECT avg(verdict IN ('pass', 'fail')) > 0.9 FROM results") == [(1,)]
     # The history counts a job each time that it ends.
     assert sql(db, "SELECT sum(results) FROM tallies WHERE machine = '' AND llvm = ''") == [(2 * len(jobs),)]
 

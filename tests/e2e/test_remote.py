@@ -3,11 +3,12 @@
 import json
 import shutil
 import signal
+import ssl
 import struct
 
 import pytest
-from fleet import PASSWORD, Broker, Process, remote_worker
-from harness import PATIENCE, eventually
+from fleet import PASSWORD, Broker, Process, free_port, make_certificate, remote_worker
+from harness import PATIENCE, ROOT, eventually
 from kernels import alone
 from stand_in import script
 from stand_in_worker import DONE, RESULT
@@ -53,11 +54,14 @@ def test_a_real_worker_checks_a_job_larger_than_a_message(fleet, build, tmp_path
 
 
 def test_parts_go_by_target_and_version(fleet):
-    service = fleet.serve("--limit", "lease_seconds=1")
+    service = fleet.serve("--limit", "lease_seconds=2")
     fleet.add_worker("--program", fleet.stand_in.add_version(19), STAND_IN_MACHINE="old")
     fleet.add_worker("--program", fleet.stand_in.add_version(22), STAND_IN_MACHINE="new")
     gpu = {"STAND_IN_DEVICE": "nvptx:sm_90", "STAND_IN_MACHINE": "gpu"}
     fleet.add_worker("--program", fleet.stand_in.add_version(22), "--target", "sm_90", **gpu)
+    fleet.add_worker(
+        "--program", fleet.stand_in.add_version(22), "--target", "sm_90", STAND_IN_MACHINE="no gpu"
+    )
 
     def machines(**fields):
         return [result.get("machine") for result in service.check(script(**fields))["results"]]
@@ -137,16 +141,72 @@ def test_a_worker_with_a_wrong_token_says_so_and_exits(fleet):
         assert worker.process.wait(PATIENCE) == 2 and "has the role submit" in worker.log()
 
 
-def test_only_a_lease_lets_a_result_in(fleet):
-    service = fleet.serve()
-    fleet.add_worker()
-    job = fleet.stand_in.occupy(service)
-    worker = service.logged("worker_joined")[0]["worker"].strip("/")
-    result = json.dumps({"target": "cpu", "verdict": "error", "message": "forged"}).encode()
-    frames = struct.pack("II", RESULT, len(result)) + result + struct.pack("II", DONE, 0)
-    for method in ("PUT", "POST"):
-        assert service.call(method, f"/v1/workers/{worker}/leases/{job['id']}", frames).status == 410
-    older = {"protocol": 1, "hello": {"llvm": "22", "machine": "m", "targets": []}, "listens": True}
-    assert "different versions" in service.call("PUT", "/v1/workers/w", older).error["message"]
-    fleet.stand_in.open_gate()
-    assert service.job(job, wait=60)["verdict"] == "pass"
+def test_only_a_lease_lets_a_result_in_and_only_once(fleet):
+    mine, other = (fleet.stand_in.token(name, "--role", "admin") for name in ("mine", "other"))
+    service = fleet.serve("--limit", "lease_seconds=600", token=mine)
+    state = {
+        "protocol": 1,
+        "hello": {"llvm": "22", "machine": "m", "targets": [{"target": "cpu"}]},
+        "listens": True,
+    }
+    assert "different versions" in service.call("PUT", "/v1/workers/w", state).error["message"]
+    state["protocol"] = 1000 + (ROOT / "schema/limits.h").read_text().count("    X(")
+    terms = service.call("PUT", "/v1/workers/w", state).json
+    job = service.submit(script())
+    lease = "/v1/workers/w/leases/" + eventually(
+        lambda: fleet.broker.last_message(terms["stream"]), pause=0.1
+    )
+
+    def answer(words):
+        result = json.dumps({"target": "cpu", "verdict": "error", "message": words}).encode()
+        return service.call(
+            "POST", lease, struct.pack("II", RESULT, len(result)) + result + struct.pack("II", DONE, 0)
+        )
+
+    assert answer("unclaimed").status == 410
+    assert service.call("PUT", lease).body == service.call("PUT", lease).body != b""
+    service.token = other
+    assert service.call("PUT", lease).status == answer("another's").status == 410
+    service.token = mine
+    assert (answer("first").status, answer("second").status) == (200, 410)
+    assert service.job(job, wait=60)["results"][0]["message"] == "first"
+
+
+def test_a_restart_does_not_change_the_default_version(fleet):
+    options = ["--listen", f"127.0.0.1:{free_port()}"]
+    fleet.serve(*options)
+    for version in (19, 22):
+        fleet.add_worker("--program", fleet.stand_in.add_version(version))
+    fleet.service.kill()
+    assert fleet.serve(*options).check(script())["llvm"] == "22.1.2"
+
+
+def test_a_worker_without_the_broker_holds_no_job_up(fleet):
+    service = fleet.serve("--limit", "lease_seconds=1")
+    wrong = fleet.broker.url.replace(PASSWORD, "wrong")
+    with remote_worker(fleet.stand_in.program, fleet.broker, service.url, "--nats", wrong) as worker:
+        eventually(lambda: "cannot use NATS" in worker.log())
+        assert service.check(script())["verdict"] == "unsupported"
+
+
+def test_without_jetstream_local_workers_do_the_work(stand_in):
+    with Broker(stand_in.folder, options=()) as broker, stand_in.serve("--nats", broker.url) as service:
+        with remote_worker(stand_in.program, broker, service.url, STAND_IN_MACHINE="remote") as worker:
+            eventually(lambda: "JetStream" in worker.log() and "JetStream" in service.log())
+            assert service.check(script())["machine"] == "stand-in"
+            assert service.metrics()["assay_workers_remote"] == 0
+
+
+def test_tls_to_the_service_and_the_broker(stand_in):
+    certificate, key = make_certificate(stand_in.folder, "own")
+    with Broker(
+        stand_in.folder, options=["--jetstream", "--tls", "--tlscert", certificate, "--tlskey", key]
+    ) as broker:
+        broker.url = broker.url.replace("nats:", "tls:")
+        options = ["--nats", broker.url, "--workers", "0", "--tls-cert", certificate, "--tls-key", key]
+        trust = ssl.create_default_context(cafile=certificate)
+        with stand_in.serve(*options, "--ca-file", certificate, tls=trust) as service:
+            with remote_worker(stand_in.program, broker, service.url, "--ca-file", certificate):
+                assert service.check(script())["verdict"] == "pass"
+            with remote_worker(stand_in.program, broker, service.url) as doubter:
+                assert doubter.process.wait(PATIENCE) == 2 and "certificate" in doubter.log()

@@ -25,6 +25,7 @@ static char *run_relays(struct relay_settings *settings, int count) {
         return g_strdup_printf("cannot make the workers' timing lock: %s", g_strerror(errno));
     admin_hold_signals();
     log_as_json(LOG_LEVEL_INFO);
+    brokers_begin();
     curl_global_init(CURL_GLOBAL_DEFAULT);
     g_autoptr(GPtrArray) relays = g_ptr_array_new();
     char *fault = NULL;
@@ -58,14 +59,15 @@ static char *check_settings(const struct relay_settings *settings, int workers) 
         return g_strdup_printf("--nats: %s", broker_check_url(settings->broker_url));
     if (!settings->server_url)
         return g_strdup("--server or ASSAY_SERVER must be the service's http or https URL");
+    if (settings->ca_file && access(settings->ca_file, R_OK))
+        return g_strdup_printf("--ca-file: cannot read %s: %s", settings->ca_file, g_strerror(errno));
     return workers < 1 || workers > MOST_WORKERS
                ? g_strdup_printf("--workers: expected 1 to %d", MOST_WORKERS)
                : NULL;
 }
 
 int work_command(int argc, char **argv) {
-    g_autofree char *nats = g_strdup(g_getenv("ASSAY_NATS")), *server = g_strdup(g_getenv("ASSAY_SERVER")),
-                    *token_file = NULL, *ca_file = NULL, *program = worker_program(NULL);
+    g_autofree char *nats = NULL, *server = NULL, *token_file = NULL, *ca_file = NULL, *program = NULL;
     g_auto(GStrv) targets = NULL;
     int workers = 1;
     const GOptionEntry entries[] = {
@@ -86,9 +88,16 @@ int work_command(int argc, char **argv) {
     if (!fault && argc > 1)
         fault = g_strdup_printf("unexpected argument \"%s\"", argv[1]);
     g_autoptr(cJSON) only = cJSON_CreateArray();
-    g_autofree char *url = server ? base_url(server, "") : NULL,
+    const char *address = server ? server : g_getenv("ASSAY_SERVER");
+    g_autofree char *url = address ? base_url(address, "") : NULL, *usual_program = worker_program(NULL),
                     *token = fault ? NULL : fetch_read_token(token_file, &fault);
-    struct relay_settings settings = {nats, url, token, ca_file, program, targets ? only : NULL, -1};
+    struct relay_settings settings = {nats ? nats : g_getenv("ASSAY_NATS"),
+                                      url,
+                                      token,
+                                      ca_file,
+                                      program ? program : usual_program,
+                                      targets ? only : NULL,
+                                      -1};
     if (!fault && !(fault = read_targets(targets, only)) && !(fault = check_settings(&settings, workers)))
         fault = run_relays(&settings, workers);
     return admin_conclude(fault);
