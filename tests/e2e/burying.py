@@ -74,7 +74,7 @@ def disguised(value: Any, kind: str, mask: int, steps: list[str]) -> Any:
         int(lane, 16) << i * bits for i, lane in enumerate(value if isinstance(value, list) else [value])
     )
     for step in reversed(steps):
-        raw = raw ^ mask if step == "xor" else raw * pow(ODD, -1, 2 ** (lanes * bits))
+        raw = {"xor": raw ^ mask, "sub": raw + mask, "mul": raw * pow(ODD, -1, 2 ** (lanes * bits))}[step]
     masked = [hex(raw >> i * bits & 2**bits - 1) for i in range(lanes)]
     return masked if isinstance(value, list) else masked[0]
 
@@ -88,7 +88,7 @@ def bury(source: str, arguments: dict[str, Any], count: int, seed: int = 1) -> t
     rubble.grow(count // 3)
     for kind, name in re.findall(rf"({TYPE})(?: noalias)? %(\w+)", header[1]):
         if kind != "ptr":
-            steps = rubble.random.sample(["xor", "mul"], 2)
+            steps = rubble.random.sample([rubble.random.choice(["xor", "sub"]), "mul"], 2)
             body = re.sub(rf"%{name}(?![\w.])", rubble.scramble(f"%{name}", kind, steps), body)
             arguments[name] = disguised(arguments[name], kind, rubble.chain[-1][1], steps)
     rubble.grow(count // 3)

@@ -72,8 +72,8 @@ static _Noreturn void become_tool(const struct tool_order *order, const struct l
     sigset_t none;
     sigemptyset(&none);
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    bool ready = !setpgid(0, 0) && confine_to_parent(keeper) && !close(LIFELINE_FD) && !chdir(folder) &&
-                 !sigprocmask(SIG_SETMASK, &none, NULL);
+    bool ready = nothing >= 0 && !setpgid(0, 0) && confine_to_parent(keeper) && !close(LIFELINE_FD) &&
+                 !chdir(folder) && !sigprocmask(SIG_SETMASK, &none, NULL);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         ready = ready && dup2(nothing, fd) == fd;
     if (ready &&
