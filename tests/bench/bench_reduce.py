@@ -6,7 +6,12 @@ from generated import request, straight_line
 from measure import finish, medians, report, serving, timed_job
 from reproducers import assert_tools_show_it, buried, known_fault
 
-FAULTS = ("x86-bfloat-from-integer", "optimizer-lane-of-loaded-vector", "amdgpu-sdwa-sign", "amdgpu-bitop3")
+FAULTS = (
+    "x86-bfloat-from-integer",
+    "optimizer-lane-of-loaded-vector",
+    "amdgpu-sdwa-sign",
+    "amdgpu-24-bit-division",
+)
 RUBBLE, FEW = 200, 15
 
 
