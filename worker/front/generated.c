@@ -5,7 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-struct generated_parameter *generated_scalar(struct generated *g, const char *name, struct scalar_type type) {
+static struct generated_parameter *add_parameter(struct generated *g, const char *name,
+                                                 struct scalar_type type) {
     struct generated_parameter *parameter = ARENA_NEW(g->arena, struct generated_parameter, 1);
     *parameter = (struct generated_parameter){
         name, type, .arg.key = name,
@@ -26,7 +27,7 @@ void generated_range(struct generated *g, struct generated_parameter *parameter,
 }
 
 struct generated_parameter *generated_size(struct generated *g, const char *name, int64_t low, int64_t high) {
-    struct generated_parameter *size = generated_scalar(g, name, (struct scalar_type){SCALAR_INT, 64});
+    struct generated_parameter *size = add_parameter(g, name, (struct scalar_type){SCALAR_INT, 64});
     generated_range(g, size, low, high);
     return size;
 }
@@ -38,7 +39,7 @@ struct generated_parameter *generated_buffer(struct generated *g, const char *na
     va_start(arguments, count);
     const char *text = arena_adopt(g->arena, g_strdup_vprintf(count, arguments), g_free);
     va_end(arguments);
-    struct generated_parameter *buffer = generated_scalar(g, name, type);
+    struct generated_parameter *buffer = add_parameter(g, name, type);
     buffer->is_buffer = true;
     buffer->arg = (struct arg_spec){name,
                                     .has_type = true,

@@ -75,7 +75,6 @@ struct kind {
 
 /* For `prepare`. A size is an i64 that is drawn from `low` to `high`; cases and timings may go beyond.
  * `count` is a formula over the sizes, printed like printf. */
-struct generated_parameter *generated_scalar(struct generated *g, const char *name, struct scalar_type type);
 struct generated_parameter *generated_size(struct generated *g, const char *name, int64_t low, int64_t high);
 struct generated_parameter *generated_buffer(struct generated *g, const char *name, struct scalar_type type,
                                              enum access access, const char *count, ...) G_GNUC_PRINTF(5, 6);

@@ -9,7 +9,8 @@
 #define XOR(a, b) emit_binary(f.e, LLVMXor, a, b)
 #define NOT(a) emit_with(f.e, LLVMXor, a, UINT64_MAX)
 
-uint64_t fields_repeat(unsigned width, uint64_t field) {
+/* `field` in every `width` bits of a word. */
+static uint64_t repeated(unsigned width, uint64_t field) {
     uint64_t ones = (UINT64_C(1) << width) - 1;
     return UINT64_MAX / ones * (field & ones);
 }
@@ -19,7 +20,7 @@ static uint64_t below(unsigned bit) {
 }
 
 static LLVMValueRef with(struct fields f, LLVMOpcode opcode, LLVMValueRef a, uint64_t field) {
-    return emit_with(f.e, opcode, a, fields_repeat(f.width, field));
+    return emit_with(f.e, opcode, a, repeated(f.width, field));
 }
 
 static uint64_t top_bit(struct fields f) {

@@ -24,9 +24,6 @@ LLVMValueRef fields_compare(struct fields f, LLVMIntPredicate predicate, LLVMVal
 
 LLVMValueRef fields_select(const struct emitter *e, LLVMValueRef mask, LLVMValueRef a, LLVMValueRef b);
 
-/* `field` in every `width` bits of a word. */
-uint64_t fields_repeat(unsigned width, uint64_t field);
-
 /* Keeps the low `bits` of each field, and fills the rest with zeros or with their sign. */
 LLVMValueRef fields_extend(struct fields f, LLVMValueRef a, unsigned bits, bool is_signed);
 

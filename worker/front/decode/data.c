@@ -19,6 +19,7 @@ struct field_place {
 INLINED struct field_place place_of(const struct decode_op *source, uint64_t index) {
     static const unsigned order[] = {0, 4, 2, 6, 1, 5, 3, 7};
     unsigned bits = decode_bits(source), power = __builtin_ctz(bits), width = source->bit_width;
+    g_assert(bits <= 64 && width <= bits);
     if (source->kind == DECODE_LOAD)
         return (struct field_place){index * bits, .low = bits};
     uint64_t block = (index + source->offset) / DECODE_BLOCK;
@@ -33,13 +34,13 @@ INLINED struct field_place place_of(const struct decode_op *source, uint64_t ind
 
 INLINED uint64_t read_field(struct field_place place, const uint8_t *packed) {
     uint64_t value = place.low ? bits_read(packed, place.at, place.low) : 0;
-    return place.high ? value | bits_read(packed, place.next, place.high) << place.low : value;
+    return place.high ? value | bits_read(packed, place.next, place.high) << place.low % 64 : value;
 }
 
 static void write_field(struct field_place place, uint8_t *packed, uint64_t value) {
     bits_write(packed, place.at, place.low, value);
     if (place.high)
-        bits_write(packed, place.next, place.high, value >> place.low);
+        bits_write(packed, place.next, place.high, value >> place.low % 64);
 }
 
 static size_t count_up_to(const uint64_t *ascending, size_t count, uint64_t bound) {

@@ -108,6 +108,7 @@ static void prefetch(const struct painter *p, const struct reference *reference,
 /* A panel has one row of the tile's width for each update of the chunk. */
 static LLVMValueRef panel_offset(const struct painter *p, int column) {
     int update = p->box->update;
+    g_assert(update >= 0);
     LLVMValueRef row = LLVMBuildNSWMul(p->e->builder, minus(p, p->at[update], p->first[update]),
                                        emit_i64(p->e, box_width(p->box)), "");
     return plus(p, row, column * (int)p->box->lanes);

@@ -28,7 +28,8 @@ isl_union_map *flat_slice(isl_union_map *flat, int first, int count) {
     return slice;
 }
 
-isl_map *flat_pad(isl_map *times, int width) {
+/* Consumes the map, and gives its times zeros up to `width`. */
+static isl_map *pad(isl_map *times, int width) {
     times = isl_map_reset_tuple_id(isl_map_flatten_range(times), isl_dim_out);
     for (int d = isl_map_dim(times, isl_dim_out); times && d < width; d++)
         times = isl_map_fix_si(isl_map_add_dims(times, isl_dim_out, 1), isl_dim_out, d, 0);
@@ -40,7 +41,7 @@ isl_union_map *flat_from(isl_union_map *schedule) {
     isl_union_map *flat = isl_union_map_empty(isl_union_map_get_space(schedule));
     int width = flat_width(schedule);
     for (int i = 0; i < isl_map_list_size(maps); i++)
-        flat = isl_union_map_add_map(flat, flat_pad(isl_map_list_get_at(maps, i), width));
+        flat = isl_union_map_add_map(flat, pad(isl_map_list_get_at(maps, i), width));
     isl_union_map_free(schedule);
     return flat;
 }

@@ -58,9 +58,6 @@ int flat_width(isl_union_map *flat);
 /* `count` dimensions of the times, from `first` on. */
 isl_union_map *flat_slice(isl_union_map *flat, int first, int count);
 
-/* Consumes the map, and gives its times zeros up to `width`. */
-isl_map *flat_pad(isl_map *times, int width);
-
 /* Consumes a schedule whose times have names and lengths of their own. */
 isl_union_map *flat_from(isl_union_map *schedule);
 
