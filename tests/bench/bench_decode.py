@@ -1,7 +1,8 @@
 """Decode plans: on one core beside memset and FastLanes, and on an NVIDIA GPU beside a device copy.
 
 ASSAY_FASTLANES names an object file that defines decode_rates.c's `peer_decode_block` with FastLanes' fused
-kernels. `bench_decode.py cpu` and `bench_decode.py gpu` run one half."""
+kernels. `bench_decode.py cpu` and `bench_decode.py gpu` run one half; `bench_decode.py u32 f64` runs the
+GPU's for those types."""
 
 import os
 import subprocess
@@ -53,9 +54,10 @@ def on_cpu(service):
             report(f"{name}, in L1, over FastLanes", ours / peer, f"FastLanes {peer:.1f}", at_least=1)
 
 
-def on_gpu(service, target):
+def on_gpu(service, target, types):
     copied = copy_rate()
-    for type_, width in GPU_WIDTHS.items():
+    for type_ in types:
+        width = GPU_WIDTHS[type_]
         bits = int(type_[1:]) + width
         count = TRAFFIC * 8 // bits // 1024 * 1024
         rates = {}
@@ -73,9 +75,10 @@ def on_gpu(service, target):
 
 
 with serving("--workers", "1") as started:
-    halves = sys.argv[1:] or ["cpu", "gpu"]
-    if "cpu" in halves:
+    wanted = sys.argv[1:] or ["cpu", "gpu"]
+    gpu_types = [type_ for type_ in GPU_WIDTHS if type_ in wanted or "gpu" in wanted]
+    if "cpu" in wanted:
         on_cpu(started)
-    if "gpu" in halves and (device := nvidia_target(started)):
-        on_gpu(started, device)
+    if gpu_types and (device := nvidia_target(started)):
+        on_gpu(started, device, gpu_types)
 finish()

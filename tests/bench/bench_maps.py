@@ -1,6 +1,9 @@
-"""Maps and reductions on an NVIDIA GPU: bandwidth beside a device copy, the planner beside 256 threads."""
+"""Maps and reductions on an NVIDIA GPU: bandwidth beside a device copy, the planner beside 256 threads.
+
+`bench_maps.py bandwidth` and `bench_maps.py planner` run one half."""
 
 import statistics
+import sys
 
 from gpu import TRAFFIC, copy_rate, nvidia_target
 from measure import finish, report, serving, timed_job
@@ -65,6 +68,6 @@ def planner(service, target):
 
 with serving("--workers", "1") as service:
     if device := nvidia_target(service):
-        bandwidth(service, device)
-        planner(service, device)
+        for half in sys.argv[1:] or ["bandwidth", "planner"]:
+            {"bandwidth": bandwidth, "planner": planner}[half](service, device)
 finish()

@@ -1,9 +1,11 @@
 """What benchmarks on an NVIDIA GPU share."""
 
 import ctypes
+import os
 import statistics
 
-TRAFFIC = 512 << 20  # ten times the largest cache
+# Ten times the largest cache. A job's time on the host is mostly in touching several copies of it.
+TRAFFIC = int(os.environ.get("ASSAY_TRAFFIC_MIB", "512")) << 20
 
 
 def copy_rate():
