@@ -1,7 +1,8 @@
 # assay-worker, and assay-runner and assay-launcher, which it starts from its own folder.
 WORKER_OBJECTS := $(call objects,$(filter-out worker/main.c worker/runner/% worker/launcher/%,$(call sources,worker)))
 WORKER_ARCHIVE := $(BUILD)/libworker.a
-WORKER_LIBS := -L$(shell $(LLVM_CONFIG) --libdir 2>/dev/null) -lLLVM-$(LLVM) -lseccomp -lz3 -lisl -lmpfr -lgmp -lz
+# isl comes first, since libLLVM exports the copy that Polly has, in a version that varies with it.
+WORKER_LIBS := -lisl -L$(shell $(LLVM_CONFIG) --libdir 2>/dev/null) -lLLVM-$(LLVM) -lseccomp -lz3 -lmpfr -lgmp -lz
 
 all: $(BUILD)/assay-worker $(BUILD)/assay-runner $(BUILD)/assay-launcher
 
