@@ -76,6 +76,16 @@ static bool find_path(struct reader *reader, const cJSON *request, const char *r
     return true;
 }
 
+const char *manifest_check_encoding(struct arena *arena, const char *text, size_t size) {
+    const char *end = NULL;
+    if (g_utf8_validate_len(text, size, &end))
+        return NULL;
+    size_t line = 1;
+    for (; text < end; text++)
+        line += *text == '\n';
+    return arena_printf(arena, "line %zu is not UTF-8 text; save the file as UTF-8", line);
+}
+
 static bool check_source(struct reader *reader, const char *path, const char *text, size_t size) {
     static const char *const other_languages[] = {".c", ".cpp", ".hip", ".cl", ".cu", ".bc"};
     for (size_t i = 0; i < G_N_ELEMENTS(other_languages); i++)
@@ -83,8 +93,8 @@ static bool check_source(struct reader *reader, const char *path, const char *te
             return refuse(reader, "invalid_value", "%s: a path names LLVM IR as text (.ll)", path);
     if (size > (size_t)reader->limits->source_bytes)
         return refuse_over_limit(reader, path, "source_bytes", reader->limits->source_bytes);
-    return g_utf8_validate_len(text, size, NULL) ||
-           refuse(reader, "invalid_value", "%s: the text is not UTF-8", path);
+    const char *fault = manifest_check_encoding(reader->arena, text, size);
+    return !fault || refuse(reader, "invalid_value", "%s: %s", path, fault);
 }
 
 /* The file's text, or NULL. */
@@ -156,6 +166,13 @@ static int compare_paths(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+GPtrArray *tree_list_sorted(const struct tree *tree, const char *folder, char **error) {
+    GPtrArray *files = tree->list(tree->context, folder, error);
+    if (files)
+        g_ptr_array_sort(files, compare_paths);
+    return files;
+}
+
 /* The sorted files below the folder in which the glob starts, or NULL. */
 static GPtrArray *list_candidates(struct reader *reader, struct manifest *manifest, const char *glob) {
     const char *slash = memrchr(glob, '/', strcspn(glob, glob_marks));
@@ -164,11 +181,10 @@ static GPtrArray *list_candidates(struct reader *reader, struct manifest *manife
     if (files)
         return files;
     g_autofree char *error = NULL;
-    if (!(files = manifest->tree->list(manifest->tree->context, folder, &error))) {
+    if (!(files = tree_list_sorted(manifest->tree, folder, &error))) {
         refuse(reader, "invalid_value", "cannot list the files for %s: %s", glob, error);
         return NULL;
     }
-    g_ptr_array_sort(files, compare_paths);
     g_hash_table_insert(manifest->listings, folder, files);
     return files;
 }

@@ -21,6 +21,9 @@ struct tree {
     void *context;
 };
 
+/* What `list` gives, in the order of the bytes. */
+GPtrArray *tree_list_sorted(const struct tree *tree, const char *folder, char **error);
+
 struct manifest_job {
     /* Unique, and the request's `name`: the given name, else the kernel's path and function, else "job N".
      * A glob's job is "NAME: FILE". */
@@ -37,3 +40,6 @@ GPtrArray *manifest_read(struct arena *arena, const char *text, size_t length, c
 /* The same for a text that may also be one bare request, named `name` unless it has a name or a path. */
 GPtrArray *manifest_read_loosely(struct arena *arena, const char *text, size_t length, const char *name,
                                  const struct tree *tree, const struct limits *limits, char **error);
+
+/* NULL if a source file's bytes are UTF-8; else a message, in the arena, that says where they are not. */
+const char *manifest_check_encoding(struct arena *arena, const char *text, size_t size);

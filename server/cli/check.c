@@ -1,73 +1,51 @@
 #include "server/cli/check/report.h"
 #include "server/cli/commands.h"
-#include "server/service.h"
+#include "server/cli/terminal.h"
 
-#include <err.h>
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 
-enum { MOST_NAME_WIDTH = 48 };
+/* The jobs while they run. */
+struct progress {
+    const struct check *check;
+    struct client client;
+    struct columns columns;
+    GHashTable *ended; /* a set of tasks */
+    guint printed;
+    char *error; /* the first in saving a reduction */
+};
 
-static _Atomic int interruption;
-static int name_width;
-
-static void note_interruption(int number) {
-    interruption = number;
-}
-
-_Atomic int *catch_interruptions(void) {
-    const struct sigaction action = {.sa_handler = note_interruption, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGALRM, &action, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    return &interruption;
-}
-
-static void print_rows(const struct check *check, const struct task *task) {
-    if (check->options.json || interruption)
-        return;
-    g_autofree char *rows = report_rows(task, name_width);
-    fputs(rows, stdout);
-    fflush(stdout);
-}
-
-struct service *start_private_service(const struct check *check, int workers, char **error) {
-    struct settings settings = settings_default();
-    g_free(settings.listen);
-    g_free(settings.db);
-    settings.listen = g_strdup("127.0.0.1:0");
-    settings.db = g_build_filename(check->scratch, "assay.db", NULL);
-    settings.workers = workers;
-    settings.limits = check->options.limits;
-    settings.scratch = true;
-    struct service *service = service_start(&settings, error);
-    settings_clear(&settings);
-    return service;
+/* Rows are printed in the tasks' order, whichever ends first. */
+static void note_end(void *context, struct task *task) {
+    struct progress *progress = context;
+    const struct check *check = progress->check;
+    if (!progress->error)
+        progress->error = reductions_save(&progress->client, task->job, check->options.findings);
+    g_hash_table_add(progress->ended, task);
+    while (!check->options.json && !interruption && progress->printed < check->tasks->len &&
+           g_hash_table_contains(progress->ended, check->tasks->pdata[progress->printed])) {
+        g_autofree char *rows = report_rows(check->tasks->pdata[progress->printed++], progress->columns);
+        fputs(rows, stdout);
+        fflush(stdout);
+    }
 }
 
 /* Each returns NULL, or what went wrong, for g_free. */
 
-static char *run_tasks(const struct check *check) {
+static char *run_tasks(const struct check *check, char **unsaved) {
+    const struct check_options *options = &check->options;
     int requests = 0;
-    for (guint i = 0; i < check->tasks->len; i++) {
-        const struct task *task = check->tasks->pdata[i];
-        name_width = MAX(name_width, MIN((int)g_utf8_strlen(task->name, -1), MOST_NAME_WIDTH));
-        requests += task->request != NULL;
-    }
-    char *error = NULL;
-    const char *url = check->options.server;
-    struct service *service = NULL;
-    if (!url && requests) {
-        if (!(service = start_private_service(check, MIN(requests, check->options.in_flight), &error)))
-            return error;
-        url = service->url;
-    }
-    client_run(check, url ? url : "", &interruption, print_rows);
-    if (service)
-        service_stop(service);
-    return interruption ? g_strdup("interrupted") : NULL;
+    for (guint i = 0; i < check->tasks->len; i++)
+        requests += ((const struct task *)check->tasks->pdata[i])->request != NULL;
+    g_autoptr(GHashTable) ended = g_hash_table_new(NULL, NULL);
+    struct progress progress = {check, .columns = report_columns(check), .ended = ended};
+    char *error =
+        client_open(&progress.client, &options->address, MIN(requests, options->in_flight), &options->limits);
+    if (!error)
+        client_run(&progress.client, check->tasks, options->in_flight, note_end, &progress);
+    client_close(&progress.client);
+    *unsaved = progress.error;
+    return error;
 }
 
 /* In place, since the path may be a pipe, or a file that a CI system has mounted. */
@@ -91,18 +69,28 @@ static char *write_reports(const struct check *check) {
     return error || printed ? error : g_strdup("cannot write to standard output");
 }
 
-static char *run_check(struct check *check) {
-    g_autoptr(GError) trouble = NULL;
-    if (!(check->scratch = g_dir_make_tmp("assay-XXXXXX", &trouble)))
-        return g_strdup(trouble->message);
-    catch_interruptions();
-    char **files = check->options.files ? check->options.files : (char *[]){MANIFEST_FILE, NULL};
+static char *read_files(struct check *check) {
+    char *error = folder_make_temporary(&check->scratch);
+    if (error)
+        return error;
+    char **files = check->options.files ?: (char *[]){MANIFEST_FILE, NULL};
     for (; *files && !interruption; files++)
-        tasks_add_file(check, *files);
-    char *error = run_tasks(check);
+        tasks_add_path(check, *files);
     folder_remove(check->scratch);
     g_clear_pointer(&check->scratch, g_free);
-    return error ? error : write_reports(check);
+    if (check->tasks->len || interruption)
+        return NULL;
+    return g_strdup_printf("there is nothing to check, since the passes change none of the %d functions",
+                           check->unchanged);
+}
+
+static char *run_check(struct check *check) {
+    g_autofree char *unsaved = NULL;
+    terminal_catch_signals();
+    char *error = read_files(check) ?: run_tasks(check, &unsaved);
+    if (!error)
+        error = interruption ? g_strdup("interrupted") : write_reports(check);
+    return error ?: g_steal_pointer(&unsaved);
 }
 
 static int exit_status(const struct check *check) {
@@ -119,17 +107,9 @@ static void forget_job(void *task) {
 
 int check_command(int argc, char **argv) {
     struct check check = {.arena = arena_new(), .tasks = g_ptr_array_new_with_free_func(forget_job)};
-    g_autofree char *error = options_read(&check, argc, argv);
-    if (!error)
-        error = run_check(&check);
+    g_autofree char *error = options_read(&check, argc, argv) ?: run_check(&check);
     int status = error ? EXIT_TROUBLE : exit_status(&check);
-    if (error) {
-        g_autofree char *plain = report_plain(error, "\n");
-        warnx("%s", plain);
-    }
     g_ptr_array_unref(check.tasks);
     arena_free(check.arena);
-    if (interruption)
-        raise(interruption); /* so that a shell's loop stops too */
-    return status;
+    return terminal_finish(error, status);
 }

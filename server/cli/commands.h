@@ -6,4 +6,5 @@ enum { EXIT_FAILED = 1, EXIT_TROUBLE = 2 };
 
 int serve_command(int argc, char **argv);
 int check_command(int argc, char **argv);
+int reduce_command(int argc, char **argv);
 int fuzz_command(int argc, char **argv);

@@ -1,116 +1,120 @@
-/* `assay fuzz`: random kernels, each held against itself, and a file for each that does not pass. */
-#include "server/cli/check/report.h"
+/* `assay fuzz`: rounds of random kernels, each held against itself, with reductions among them. */
+#include "common/arena.h"
 #include "server/cli/commands.h"
+#include "server/cli/terminal.h"
+#include "server/fuzz/findings.h"
 #include "server/fuzz/generator.h"
-#include "server/service.h"
 
-#include <err.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 /* Each round has a private service of its own, so that a long run does not fill the disk with passes. */
-enum { ROUND_FOR_EACH_JOB = 256, MOST_JOBS = 256, MOST_MINUTES = 1000000 };
+enum { ROUND_FOR_EACH_JOB = 128, MOST_MINUTES = 1000000, SECONDS_BETWEEN_LINES = 10 };
 
 struct fuzz {
-    struct check check; /* first, since the client's callback gets only this */
-    char *target, *seed_text, *folder;
+    char *target, *llvm, *seed_text, *folder;
     double minutes;
     gint64 kernels;
-    uint64_t seed, done, counts[VERDICT_COUNT];
-    _Atomic int *stop;
+    int in_flight;
+    uint64_t seed, begun, done, counts[VERDICT_COUNT];
+    gint64 start, last_line;
+    struct client client;
+    struct findings *findings;
     char *error;
-    bool on_terminal;
 };
 
 /* Each function that returns a string returns NULL, or what went wrong, for g_free. */
 
-static char *read_options(struct fuzz *fuzz, int argc, char **argv) {
-    int *jobs = &fuzz->check.options.in_flight;
+static char *read_options(struct arena *arena, struct fuzz *fuzz, int argc, char **argv) {
+    const GOptionArg text = G_OPTION_ARG_FILENAME;
     const GOptionEntry entries[] = {
-        {"target", 0, 0, G_OPTION_ARG_STRING, &fuzz->target, "The target to test (cpu)", "TARGET"},
+        {"target", 0, 0, text, &fuzz->target, "The target to test (cpu)", "TARGET"},
+        {"llvm", 0, 0, text, &fuzz->llvm, "The major version of LLVM to test", "N"},
         {"minutes", 0, 0, G_OPTION_ARG_DOUBLE, &fuzz->minutes, "Stop after this long", "N"},
         {"kernels", 0, 0, G_OPTION_ARG_INT64, &fuzz->kernels, "Stop after this many", "N"},
-        {"seed", 0, 0, G_OPTION_ARG_STRING, &fuzz->seed_text, "The first kernel's seed (a fresh one)", "N"},
-        {"findings", 0, 0, G_OPTION_ARG_FILENAME, &fuzz->folder, "Where findings are saved (findings)",
-         "FOLDER"},
-        {"jobs", 'j', 0, G_OPTION_ARG_INT, jobs, "Jobs in flight (one for each processor)", "N"},
+        {"seed", 0, 0, text, &fuzz->seed_text, "The first kernel's seed (a fresh one)", "N"},
+        {"findings", 0, 0, text, &fuzz->folder, "Where findings are saved (" FINDINGS_FOLDER ")", "FOLDER"},
+        {"jobs", 'j', 0, G_OPTION_ARG_INT, &fuzz->in_flight, "Jobs in flight (one for each processor)", "N"},
         {0},
     };
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_autoptr(GError) trouble = NULL;
-    g_option_context_set_summary(context, "Tests LLVM on random kernels that have no undefined behaviour.");
-    g_option_context_add_main_entries(context, entries, NULL);
-    *jobs = (int)MIN(g_get_num_processors(), MOST_JOBS);
+    fuzz->in_flight = (int)MIN(g_get_num_processors(), MOST_IN_FLIGHT);
     fuzz->seed = g_random_int();
-    if (!g_option_context_parse(context, &argc, &argv, &trouble))
-        return g_strdup(trouble->message);
-    if (argc > 1)
-        return g_strdup_printf("\"%s\" is no option", argv[1]);
+    char *error = terminal_read_options(
+        arena, argc, argv,
+        "Tests LLVM on random kernels that have no undefined behaviour, and reduces each distinct failure.",
+        "Exits with 0 if all passed, 1 if any failed, and otherwise 2.",
+        (const GOptionEntry *[]){entries, NULL});
+    if (error)
+        return error;
     if (fuzz->kernels < 0 || !(fuzz->minutes >= 0 && fuzz->minutes <= MOST_MINUTES) ||
         (!fuzz->kernels && fuzz->minutes == 0))
         return g_strdup_printf("give --kernels, from 1, or --minutes, above 0 and up to %d", MOST_MINUTES);
-    if (*jobs < 1 || *jobs > MOST_JOBS)
-        return g_strdup_printf("--jobs: expected 1 to %d", MOST_JOBS);
+    if (fuzz->in_flight < 1 || fuzz->in_flight > MOST_IN_FLIGHT)
+        return g_strdup_printf("--jobs: expected 1 to %d", MOST_IN_FLIGHT);
     if (fuzz->seed_text &&
         !g_ascii_string_to_unsigned(fuzz->seed_text, 10, 0, UINT64_MAX, &fuzz->seed, &trouble))
         return g_strdup_printf("--seed: %s", trouble->message);
-    fuzz->target = fuzz->target ? fuzz->target : g_strdup("cpu");
-    fuzz->folder = fuzz->folder ? fuzz->folder : g_strdup("findings");
+    fuzz->target = fuzz->target ?: "cpu";
     return NULL;
 }
 
-static void print_counts(const struct fuzz *fuzz, const char *ending) {
-    printf("%" PRIu64 " kernels on %s from seed %" PRIu64, fuzz->done, fuzz->target, fuzz->seed);
-    const char *separator = ":";
-    for (int verdict = VERDICT_COUNT; verdict-- > 0;)
-        if (fuzz->counts[verdict]) {
-            printf("%s %" PRIu64 " %s", separator, fuzz->counts[verdict], verdict_names[verdict]);
-            separator = ",";
-        }
-    fputs(ending, stdout);
+/* On a terminal, it takes the place of the progress line. */
+static void announce(const char *lines) {
+    g_autofree char *plain = terminal_plain(lines, "");
+    if (isatty(STDERR_FILENO))
+        fputs("\033[K", stderr);
+    puts(plain);
     fflush(stdout);
 }
 
-static char *save_finding(const struct fuzz *fuzz, const struct task *task, const cJSON *result) {
-    g_autofree char *path = g_strdup_printf("%s/%s-%s.json", fuzz->folder, task->name, fuzz->target);
-    g_autofree char *request = json_print(task->request);
-    g_autoptr(GError) trouble = NULL;
-    if (g_mkdir_with_parents(fuzz->folder, 0777) != 0)
-        return g_strdup_printf("cannot make %s: %s", fuzz->folder, g_strerror(errno));
-    if (!g_file_set_contents(path, request, -1, &trouble))
-        return g_strdup(trouble->message);
-    const char *stage = json_member_text(result, "stage");
-    g_autofree char *line =
-        g_strdup_printf("%s: %s%s%s: %s", path, json_member_text(result, "verdict"), stage ? " in " : "",
-                        stage ? stage : "", json_member_text(result, "message"));
-    g_autofree char *plain = report_plain(line, "\n");
-    printf("%s%s\n", fuzz->on_terminal ? "\033[K" : "", plain);
-    return NULL;
+static void append_counts(GString *text, const struct fuzz *fuzz) {
+    g_string_append_printf(text, "%" PRIu64 " kernels on %s from seed %" PRIu64, fuzz->done, fuzz->target,
+                           fuzz->seed);
+    const char *separator = ":";
+    for (int verdict = VERDICT_COUNT; verdict-- > 0;)
+        if (fuzz->counts[verdict]) {
+            g_string_append_printf(text, "%s %" PRIu64 " %s", separator, fuzz->counts[verdict],
+                                   verdict_names[verdict]);
+            separator = ",";
+        }
 }
 
-static void note_result(const struct check *check, const struct task *task) {
-    struct fuzz *fuzz = (struct fuzz *)check;
+/* A log gets a line now and then; a terminal gets one that is written over. */
+static void print_progress(struct fuzz *fuzz) {
+    gint64 seconds = (g_get_monotonic_time() - fuzz->start) / G_USEC_PER_SEC;
+    bool on_terminal = isatty(STDERR_FILENO);
+    if (!on_terminal && seconds < fuzz->last_line + SECONDS_BETWEEN_LINES)
+        return;
+    fuzz->last_line = seconds;
+    g_autoptr(GString) text = g_string_new(NULL);
+    append_counts(text, fuzz);
+    g_autofree char *plain = terminal_plain(text->str, "\n");
+    fprintf(stderr, "%" PRId64 ":%02" PRId64 " %s%s", seconds / 60, seconds % 60, plain,
+            on_terminal ? "\r" : "\n");
+}
+
+static void note_end(void *context, struct task *task) {
+    struct fuzz *fuzz = context;
     const cJSON *result = cJSON_GetArrayItem(json_member(task->job, "results"), 0);
-    enum verdict verdict = VERDICT_ERROR;
-    if (*fuzz->stop)
+    enum verdict verdict = result_verdict(result);
+    if (fuzz->error || (interruption && !json_member(task->job, "id")))
         return;
-    verdict_from_name(json_member_text(result, "verdict"), &verdict);
-    /* If the request is refused, or the job ends without finding its target, no kernel will fare better. */
-    if (!json_member(result, "executor") && (verdict == VERDICT_INVALID || json_member(result, "spent_ms")))
+    /* If the request is refused, or no worker has its target or its LLVM, no kernel will fare better. */
+    if (!json_member(result, "executor") && (verdict != VERDICT_ERROR || json_member(result, "spent_ms")) &&
+        verdict != VERDICT_FAIL)
         fuzz->error = g_strdup(json_member_text(result, "message"));
-    else if (verdict != VERDICT_PASS)
-        fuzz->error = save_finding(fuzz, task, result);
+    else
+        fuzz->error = findings_note(fuzz->findings, &fuzz->client, task);
     if (fuzz->error) {
-        *fuzz->stop = SIGALRM;
-        return;
+        interruption = interruption ?: SIGALRM;
+    } else if (!json_member(task->request, "reduce")) {
+        fuzz->done++;
+        fuzz->counts[verdict]++;
+        print_progress(fuzz);
     }
-    fuzz->done++;
-    fuzz->counts[verdict]++;
-    if (fuzz->on_terminal)
-        print_counts(fuzz, "\r");
 }
 
 static void free_task(void *pointer) {
@@ -120,56 +124,63 @@ static void free_task(void *pointer) {
     g_free(task);
 }
 
-static void run_round(struct fuzz *fuzz, uint64_t count) {
-    struct check *check = &fuzz->check;
-    g_autoptr(GError) trouble = NULL;
-    g_autofree char *scratch = check->scratch = g_dir_make_tmp("assay-XXXXXX", &trouble);
-    if (!scratch) {
-        fuzz->error = g_strdup(trouble->message);
-        return;
+static void add_task(GPtrArray *tasks, cJSON *request) {
+    struct task task = {json_member_text(request, "name"), .request = request};
+    g_ptr_array_add(tasks, g_memdup2(&task, sizeof task));
+}
+
+/* The reductions take longest, so they come first. */
+static GPtrArray *plan_round(struct fuzz *fuzz) {
+    uint64_t left = (fuzz->kernels ? (uint64_t)fuzz->kernels : UINT64_MAX) - fuzz->begun;
+    GPtrArray *tasks = g_ptr_array_new_with_free_func(free_task);
+    for (cJSON *request;
+         (int)tasks->len < fuzz->in_flight && (request = findings_next_request(fuzz->findings, !left));)
+        add_task(tasks, request);
+    for (left = MIN(left, (uint64_t)ROUND_FOR_EACH_JOB * fuzz->in_flight); left > 0; left--) {
+        cJSON *request = fuzz_request(fuzz->seed + fuzz->begun++, fuzz->target);
+        if (fuzz->llvm)
+            cJSON_AddStringToObject(request, "llvm", fuzz->llvm);
+        add_task(tasks, request);
     }
-    g_autoptr(GPtrArray) tasks = check->tasks = g_ptr_array_new_with_free_func(free_task);
-    for (uint64_t i = 0; i < count; i++) {
-        cJSON *request = fuzz_request(fuzz->seed + fuzz->done + i, fuzz->target);
-        g_ptr_array_add(tasks, g_memdup2(&(struct task){json_member_text(request, "name"), request, NULL},
-                                         sizeof(struct task)));
-    }
-    struct service *service = start_private_service(check, check->options.in_flight, &fuzz->error);
-    if (service) {
-        client_run(check, service->url, fuzz->stop, note_result);
-        service_stop(service);
-    }
-    folder_remove(scratch);
+    return tasks;
 }
 
 static void run_rounds(struct fuzz *fuzz) {
-    uint64_t most = fuzz->kernels ? (uint64_t)fuzz->kernels : UINT64_MAX;
-    fuzz->stop = catch_interruptions();
+    terminal_catch_signals();
     alarm((unsigned)(fuzz->minutes * 60 + 0.999));
-    while (fuzz->done < most && !*fuzz->stop && !fuzz->error) {
-        if (fuzz->done && !fuzz->on_terminal)
-            print_counts(fuzz, "\n");
-        run_round(fuzz, MIN(most - fuzz->done, (uint64_t)ROUND_FOR_EACH_JOB * fuzz->check.options.in_flight));
+    fuzz->start = g_get_monotonic_time();
+    while (!interruption && !fuzz->error) {
+        g_autoptr(GPtrArray) tasks = plan_round(fuzz);
+        if (!tasks->len)
+            break;
+        int workers = MIN(fuzz->in_flight, (int)tasks->len);
+        if (!(fuzz->error = client_open(&fuzz->client, &(struct address){0}, workers, &default_limits)))
+            client_run(&fuzz->client, tasks, workers, note_end, fuzz);
+        client_close(&fuzz->client);
     }
     alarm(0);
+}
+
+static void run(struct fuzz *fuzz) {
+    fuzz->findings = findings_new(fuzz->folder, announce);
+    run_rounds(fuzz);
+    g_autoptr(GString) text = g_string_new(NULL);
+    findings_append(text, fuzz->findings);
+    if (text->len)
+        g_string_prepend_c(text, '\n');
+    append_counts(text, fuzz);
     if (fuzz->done || !fuzz->error)
-        print_counts(fuzz, "\n");
+        announce(text->str);
+    findings_free(fuzz->findings);
 }
 
 int fuzz_command(int argc, char **argv) {
-    struct fuzz fuzz = {.check.options.limits = default_limits, .on_terminal = isatty(STDOUT_FILENO)};
-    if (!(fuzz.error = read_options(&fuzz, argc, argv)))
-        run_rounds(&fuzz);
-    bool troubled = fuzz.error || !fuzz.done || fuzz.counts[VERDICT_PASS] < fuzz.done;
-    if (fuzz.error) {
-        g_autofree char *plain = report_plain(fuzz.error, "\n");
-        warnx("%s", plain);
-    }
-    g_free(fuzz.error);
-    g_free(fuzz.target);
-    g_free(fuzz.seed_text);
-    g_free(fuzz.folder);
-    if (fuzz.stop && *fuzz.stop && *fuzz.stop != SIGALRM)
-        raise(*fuzz.stop);
-    return fuzz.counts[VERDICT_FAIL] ? EXIT_FAILED : troubled ? EXIT_TROUBLE : 0;
+    struct arena *arena = arena_new();
+    struct fuzz fuzz = {0};
+    if (!(fuzz.error = read_options(arena, &fuzz, argc, argv)))
+        run(&fuzz);
+    arena_free(arena);
+    g_autofree char *error = fuzz.error;
+    bool troubled = error || !fuzz.done || fuzz.counts[VERDICT_PASS] < fuzz.done;
+    return terminal_finish(error, fuzz.counts[VERDICT_FAIL] ? EXIT_FAILED : troubled ? EXIT_TROUBLE : 0);
 }

@@ -14,6 +14,7 @@ static const struct command {
 } commands[] = {
     {"serve", "Run the service", serve_command},
     {"check", "Check files, or the jobs in assay.json", check_command},
+    {"reduce", "Shrink a job that failed into a bug report", reduce_command},
     {"fuzz", "Test LLVM on random kernels", fuzz_command},
     {"token", "Make, list and revoke tokens", token_command},
     {"backup", "Copy the database, even while it is being served", backup_command},
@@ -26,7 +27,8 @@ static void print_usage(FILE *stream) {
           stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].help);
-    fputs("\n`assay COMMAND --help` lists a command's options.\n", stream);
+    fputs("\n`assay COMMAND --help` lists a command's options, and `assay --version` gives the version.\n",
+          stream);
 }
 
 int main(int argc, char **argv) {
@@ -35,6 +37,8 @@ int main(int argc, char **argv) {
         print_usage(argc < 2 ? stderr : stdout);
         return argc < 2 ? EXIT_TROUBLE : 0;
     }
+    if (strcmp(argv[1], "--version") == 0)
+        return puts("assay " ASSAY_VERSION) < 0 ? EXIT_TROUBLE : 0;
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (strcmp(argv[1], commands[i].name) == 0) {
             g_autofree char *title = g_strconcat("assay ", argv[1], NULL);

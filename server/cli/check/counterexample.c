@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_ARGUMENT_LANES = 16, MOST_COLUMNS = 8, COLUMNS_BEFORE = 2 };
+enum { MOST_ARGUMENT_ITEMS = 16, LEAST_REPEATS = 5, MOST_COLUMNS = 8, COLUMNS_BEFORE = 2 };
 
 /* A VALUE as a row of lanes: the scalars in it, or the elements of a buffer. */
 struct lanes {
@@ -59,6 +59,20 @@ static bool lane_is_set(const struct lanes *mask, size_t lane) {
     return mask->scalars ? strcmp(mask->scalars->pdata[lane], "0x0") != 0 : element_bits(mask, lane) != 0;
 }
 
+/* With enough digits to tell it from its neighbours. A bfloat is the top half of a float. */
+static char *float_text(struct scalar_type type, uint64_t bits) {
+    union {
+        uint64_t bits;
+        _Float16 half;
+        float narrow;
+        double wide;
+    } element = {type.kind == SCALAR_BFLOAT ? bits << 16 : bits};
+    if (type.bits == 64)
+        return g_strdup_printf("%.17g", element.wide);
+    return g_strdup_printf("%.*g", type.bits == 32 ? 9 : 5,
+                           type.kind == SCALAR_HALF ? (double)element.half : element.narrow);
+}
+
 static char *lane_text(const struct lanes *lanes, const struct lanes *poison, size_t lane) {
     if (poison && lane_is_set(poison, lane))
         return g_strdup("poison");
@@ -66,15 +80,10 @@ static char *lane_text(const struct lanes *lanes, const struct lanes *poison, si
         return g_strdup("-");
     if (lanes->scalars)
         return g_strdup(lanes->scalars->pdata[lane]);
-    union {
-        uint64_t bits;
-        float narrow;
-        double wide;
-    } element = {element_bits(lanes, lane)};
-    if (!scalar_is_float(lanes->type) || lanes->type.bits < 32)
-        return g_strdup_printf("0x%" PRIx64, element.bits);
-    return lanes->type.bits == 32 ? g_strdup_printf("%.9g", element.narrow)
-                                  : g_strdup_printf("%.17g", element.wide);
+    uint64_t bits = element_bits(lanes, lane);
+    if (!scalar_is_float(lanes->type))
+        return g_strdup_printf("0x%" PRIx64, bits);
+    return float_text(lanes->type, bits);
 }
 
 static const cJSON *first_difference_in(const cJSON *example, const char *name) {
@@ -101,16 +110,31 @@ static struct scalar_type element_type(const cJSON *request, const cJSON *exampl
     return (struct scalar_type){.kind = SCALAR_INT, .bits = bits && bits <= 64 ? bits : 8};
 }
 
+static size_t count_repeats(const struct lanes *lanes, size_t start) {
+    size_t end = start + 1;
+    while (end < lanes->count &&
+           (lanes->scalars ? strcmp(lanes->scalars->pdata[end], lanes->scalars->pdata[start]) == 0
+                           : element_bits(lanes, end) == element_bits(lanes, start)))
+        end++;
+    return end - start;
+}
+
+/* A shrunk input is mostly zeros, which would hide the few lanes that matter. */
 static void append_argument(GString *text, const cJSON *value, struct scalar_type type) {
     g_auto(lanes_t) lanes = lanes_of(value, type);
     bool single = cJSON_IsString(value);
+    size_t lane = 0;
     g_string_append_printf(text, "%s = %s", value->string, single ? "" : "[");
-    for (size_t lane = 0; lane < MIN(lanes.count, MOST_ARGUMENT_LANES); lane++) {
+    for (int items = 0; lane < lanes.count && items < MOST_ARGUMENT_ITEMS; items++) {
         g_autofree char *shown = lane_text(&lanes, NULL, lane);
+        size_t repeats = count_repeats(&lanes, lane);
         g_string_append_printf(text, "%s%s", lane ? ", " : "", shown);
+        if (repeats >= LEAST_REPEATS)
+            g_string_append_printf(text, " (%zu times)", repeats);
+        lane += repeats >= LEAST_REPEATS ? repeats : 1;
     }
-    if (lanes.count > MOST_ARGUMENT_LANES)
-        g_string_append_printf(text, ", and %zu more", lanes.whole_count - MOST_ARGUMENT_LANES);
+    if (lane < lanes.whole_count)
+        g_string_append_printf(text, ", and %zu more", lanes.whole_count - lane);
     g_string_append(text, single ? "\n" : "]\n");
 }
 

@@ -72,22 +72,37 @@ static const char *unmangle(struct arena *arena, const char *symbol) {
     return name;
 }
 
-static const char **read_parameters(struct arena *arena, const char **at, GString *token) {
-    GPtrArray *names = g_ptr_array_new();
-    for (int depth = 0; next_token(at, token) && (depth += (*token->str == '(') - (*token->str == ')')) > 0;)
-        if (*token->str == '%') {
+static GArray *read_parameters(struct arena *arena, const char **at, GString *token) {
+    static const char *const sized_words[] = {"byval", "sret", "byref", NULL};
+    GArray *parameters = g_array_new(FALSE, TRUE, sizeof(struct parameter));
+    struct parameter *current = NULL;
+    for (int depth = 0; next_token(at, token);) {
+        char first = *token->str;
+        depth += (strchr("(<[{", first) != NULL) - (strchr(")>]}", first) != NULL);
+        if (depth <= 0)
+            break;
+        if (depth == 1 && (first == ',' || first == '(')) {
+            current = NULL;
+        } else if (!current) {
+            g_array_set_size(parameters, parameters->len + 1);
+            current = &g_array_index(parameters, struct parameter, parameters->len - 1);
+            current->needs_buffer = strcmp(token->str, "ptr") == 0;
+        } else if (depth == 1 && first == '%') {
             char *name = unquote(arena, token->str + 1);
             if (g_str_has_suffix(name, ".coerce"))
                 *strrchr(name, '.') = '\0';
-            g_ptr_array_add(names, name);
+            current->name = name;
+        } else if (g_strv_contains(sized_words, token->str)) {
+            current->needs_buffer = false;
         }
-    g_ptr_array_add(names, NULL);
-    return arena_adopt(arena, g_ptr_array_free(names, FALSE), g_free);
+    }
+    return arena_adopt(arena, parameters, (GDestroyNotify)g_array_unref);
 }
 
 static struct function *read_definition(struct arena *arena, const char **at, GString *token) {
     struct function *function = ARENA_NEW(arena, struct function, 1);
     function->visibility = FUNCTION_EXPORTED;
+    function->text = *at - token->len;
     while (next_token(at, token) && *token->str != '@')
         if (g_strv_contains(local_words, token->str))
             function->visibility = FUNCTION_LOCAL;
@@ -102,10 +117,23 @@ static struct function *read_definition(struct arena *arena, const char **at, GS
 GPtrArray *functions_defined(struct arena *arena, const char *text) {
     GPtrArray *functions = arena_adopt(arena, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GString) token = g_string_new(NULL);
+    struct function *last = NULL;
     while (next_token(&text, token))
         if (strcmp(token->str, "define") == 0)
-            g_ptr_array_add(functions, read_definition(arena, &text, token));
+            g_ptr_array_add(functions, last = read_definition(arena, &text, token));
+        else if (*token->str == '}' && last && text[-2] == '\n')
+            last->length = text - last->text;
     return functions;
+}
+
+const char **symbols_named(struct arena *arena, const char *text, size_t length) {
+    GPtrArray *symbols = g_ptr_array_new();
+    g_autoptr(GString) token = g_string_new(NULL);
+    for (const char *at = text; at < text + length && next_token(&at, token);)
+        if (*token->str == '@')
+            g_ptr_array_add(symbols, unquote(arena, token->str + 1));
+    g_ptr_array_add(symbols, NULL);
+    return arena_adopt(arena, g_ptr_array_free(symbols, FALSE), g_free);
 }
 
 const struct function *functions_find(const GPtrArray *functions, const char *name) {

@@ -1,9 +1,8 @@
 #include "schema/request.h"
 #include "server/cli/check/check.h"
+#include "server/cli/terminal.h"
 
 #include <string.h>
-
-enum { MOST_IN_FLIGHT = 256 };
 
 /* How an option's values become a request's field. */
 enum form { FORM_TEXT, FORM_JSON, FORM_TEXTS, FORM_JSONS, FORM_PAIRS, FORM_TRUE, FORM_FALSE };
@@ -14,6 +13,7 @@ static const struct field_option {
     const char *placeholder, *help;
 } field_options[] = {
     {"target", "targets", FORM_TEXTS, "TARGET", "cpu, cpu:MODEL, amdgpu:GFX or nvptx:SM; may be repeated"},
+    {"llvm", "llvm", FORM_TEXTS, "N", "A major version of LLVM; may be repeated"},
     {"args", "args", FORM_JSON, "JSON", "Ranges of scalars, and types and sizes of buffers"},
     {"passes", "passes", FORM_TEXT, "PIPELINE", "An opt pipeline (default<O3>)"},
     {"lowering", "lowerings", FORM_TEXTS, "NAME", "One of Assay's own rewrites; may be repeated"},
@@ -27,6 +27,7 @@ static const struct field_option {
     {"launch", "launch", FORM_JSON, "JSON", "A GPU kernel's grid and block"},
     {"timing", "timing", FORM_JSON, "JSON", "The arguments to time, as {\"args\": ...}"},
     {"no-timing", "timing", FORM_FALSE, NULL, "Do not time the machine code"},
+    {"reduce", "reduce", FORM_TRUE, NULL, "Shrink each failure into a reproducer, with a report"},
     {"repository", "repository", FORM_TEXT, "TEXT", "Stored with each job"},
     {"commit", "commit", FORM_TEXT, "TEXT", "Stored with each job"},
     {"branch", "branch", FORM_TEXT, "TEXT", "Stored with each job"},
@@ -87,8 +88,14 @@ static char *check_fields(struct check *check) {
     cJSON_AddRawToObject(trial, "kernel", "{\"kind\": \"llvm\", \"source\": \"\"}");
     g_autofree char *text = json_print(trial);
     struct refusal refusal;
-    if (request_read(check->arena, text, strlen(text), &check->options.limits, &refusal))
+    const struct request *request =
+        request_read(check->arena, text, strlen(text), &check->options.limits, &refusal);
+    if (request) {
+        check->options.llvm = request->llvm_count ? INT_MAX : ASSAY_LLVM;
+        for (int i = 0; i < request->llvm_count; i++)
+            check->options.llvm = MIN(check->options.llvm, request->llvm_versions[i]);
         return NULL;
+    }
     for (const struct field_option *row = field_options; row < field_options + FIELD_OPTION_COUNT; row++)
         if (*refusal.path && g_str_has_prefix(refusal.path + 1, row->field)) {
             const char *rest = refusal.path + 1 + strlen(row->field);
@@ -120,14 +127,6 @@ static char *prepare_plugin(struct check *check) {
     return NULL;
 }
 
-static void adopt_values(struct arena *arena, const GOptionEntry *entry) {
-    for (; entry->long_name; entry++)
-        if (entry->arg == G_OPTION_ARG_FILENAME)
-            arena_adopt(arena, *(char **)entry->arg_data, g_free);
-        else if (entry->arg == G_OPTION_ARG_FILENAME_ARRAY)
-            arena_adopt(arena, *(char ***)entry->arg_data, (GDestroyNotify)g_strfreev);
-}
-
 static char *parse(struct check *check, struct given *given, char ***limits, int argc, char **argv) {
     struct check_options *o = &check->options;
     const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY;
@@ -137,13 +136,14 @@ static char *parse(struct check *check, struct given *given, char ***limits, int
         {"reference-file", 0, 0, one, &o->reference_file, "The file that holds the reference", "FILE"},
         {"cflag", 0, 0, many, &o->cflags, "One more argument for clang; may be repeated", "FLAG"},
         {"plugin", 0, 0, one, &o->plugin, "Check what --passes makes of each function in opt", "LIB"},
-        {"server", 0, 0, one, &o->server, "Use this service instead of a private one", "URL"},
+        {"findings", 0, 0, one, &o->findings, "Where --reduce saves its files (" FINDINGS_FOLDER ")",
+         "FOLDER"},
         {"jobs", 'j', 0, G_OPTION_ARG_INT, &o->in_flight, "Jobs in flight (one for each processor)", "N"},
         {"limit", 0, 0, many, limits, "Change a limit, as for `assay serve`", "NAME=VALUE"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &o->json, "Print the jobs as JSON", NULL},
         {"junit", 0, 0, one, &o->junit, "Also write JUnit XML", "FILE"},
         {"markdown", 0, 0, one, &o->markdown, "Also write a summary in Markdown", "FILE"},
-        {G_OPTION_REMAINING, 0, 0, many, &o->files, NULL, "[FILE...]"},
+        {G_OPTION_REMAINING, 0, 0, many, &o->files, NULL, "[FILE|FOLDER...]"},
         {0},
     };
     GOptionEntry fields[FIELD_OPTION_COUNT + 1] = {0};
@@ -154,19 +154,13 @@ static char *parse(struct check *check, struct given *given, char ***limits, int
                 ? (GOptionEntry){row->option, 0, 0, many, &given[i].values, row->help, row->placeholder}
                 : (GOptionEntry){row->option, 0, 0, G_OPTION_ARG_NONE, &given[i].flag, row->help, NULL};
     }
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_summary(
-        context, "Checks .ll, .bc, .c, .hip, .cl and .json files; by default, " MANIFEST_FILE ".");
-    g_option_context_set_description(context,
-                                     "Exits with 0 if all passed, 1 if any failed, and otherwise 2.");
-    g_option_context_add_main_entries(context, fields, NULL);
-    g_option_context_add_main_entries(context, own, NULL);
-    g_autoptr(GError) error = NULL;
-    if (!g_option_context_parse(context, &argc, &argv, &error))
-        return g_strdup(error->message);
-    adopt_values(check->arena, own);
-    adopt_values(check->arena, fields);
-    return NULL;
+    GOptionEntry address[ADDRESS_OPTION_COUNT + 1];
+    address_options(&o->address, "Use this service instead of a private one", address);
+    return terminal_read_options(check->arena, argc, argv,
+                                 "Checks .ll, .bc, .c, .hip, .cl and .json files, or the source files in a "
+                                 "folder; by default, " MANIFEST_FILE ".",
+                                 "Exits with 0 if all passed, 1 if any failed, and otherwise 2.",
+                                 (const GOptionEntry *[]){fields, own, address, NULL});
 }
 
 char *options_read(struct check *check, int argc, char **argv) {

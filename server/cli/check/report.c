@@ -1,165 +1,15 @@
+/* Lays the rows out, in each format. */
 #include "server/cli/check/report.h"
+
+#include "server/cli/terminal.h"
 
 #include <string.h>
 
-/* One result, in words that are plain. */
-struct row {
-    enum verdict verdict;
-    char *name, *target, *summary; /* one line each */
-    char *details;                 /* lines */
-    double seconds;
-};
-
-static bool is_unsafe(gunichar c) {
-    GUnicodeType type = g_unichar_type(c);
-    return c != '\n' && c != '\t' && c <= 0xffff &&
-           (c >= 0xfffe || type == G_UNICODE_CONTROL || type == G_UNICODE_FORMAT ||
-            type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR);
-}
-
-char *report_plain(const char *text, const char *also) {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    GString *plain = g_string_new(NULL);
-    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
-        gunichar c = g_utf8_get_char(at);
-        if (is_unsafe(c) || strchr(also, *at))
-            g_string_append_printf(plain, "\\u%04x", c);
-        else
-            g_string_append_unichar(plain, c);
-    }
-    return g_string_free(plain, FALSE);
-}
-
-static const char *text_or(const cJSON *object, const char *name, const char *otherwise) {
-    const char *text = json_member_text(object, name);
-    return text ? text : otherwise;
-}
-
-static enum verdict verdict_of(const cJSON *result) {
-    enum verdict verdict = VERDICT_ERROR;
-    verdict_from_name(json_member_text(result, "verdict"), &verdict);
-    return verdict;
-}
-
-static void append_duration(GString *text, const char *before, const cJSON *nanoseconds) {
-    static const char *const units[] = {"ns", "µs", "ms", "s"};
-    if (!cJSON_IsNumber(nanoseconds))
-        return;
-    double amount = nanoseconds->valuedouble;
-    size_t unit = 0;
-    for (; amount >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
-        amount /= 1000;
-    g_string_append_printf(text, "%s%.3g %s", before, amount, units[unit]);
-}
-
-/* A pass says little until one knows what the kernel was held against. */
-static void append_reference(GString *text, const cJSON *request) {
-    const cJSON *reference = json_member(request, "reference");
-    if (json_member_text(reference, "function") && !json_member(reference, "source"))
-        g_string_append_printf(text, " against @%s", json_member_text(reference, "function"));
-    else if (reference)
-        g_string_append(text, " against its reference");
-    else if (strcmp(text_or(json_member(request, "kernel"), "kind", ""), "llvm") == 0)
-        g_string_append(text, " against its own IR");
-    else
-        g_string_append(text, " against its plain definition");
-}
-
-static double number_in(const cJSON *object, const char *name) {
-    return cJSON_GetNumberValue(json_member(object, name)); /* NaN if there is none */
-}
-
-static void summarise_pass(GString *text, const struct task *task, const cJSON *result) {
-    const cJSON *timing = json_member(result, "timing"), *comparison = json_member(timing, "comparison");
-    const cJSON *compared = json_member(json_member(result, "trials"), "compared"), *stage = NULL;
-    const cJSON *coverage = json_member(result, "coverage");
-    g_string_append(text, text_or(result, "evidence", ""));
-    if (cJSON_IsNumber(compared))
-        g_string_append_printf(text, ", %.0f input%s", compared->valuedouble,
-                               compared->valuedouble == 1 ? "" : "s");
-    append_reference(text, task->request);
-    if (number_in(coverage, "taken") < number_in(coverage, "ways"))
-        g_string_append_printf(text, "; %.0f of %.0f ways taken", number_in(coverage, "taken"),
-                               number_in(coverage, "ways"));
-    cJSON_ArrayForEach (stage, json_member(result, "unchecked"))
-        if (cJSON_IsString(stage))
-            g_string_append_printf(text, "; %s unchecked", stage->valuestring);
-    append_duration(text, "; ", json_member(timing, "median_ns"));
-    append_duration(text, ", reference ", json_member(timing, "reference_median_ns"));
-    if (cJSON_IsTrue(json_member(comparison, "slower")))
-        g_string_append_printf(text, "; slower, %.2fx as long as at %s", number_in(comparison, "ratio"),
-                               text_or(comparison, "commit", ""));
-}
-
-static char *summarise(const struct task *task, const cJSON *result) {
-    g_autoptr(GString) text = g_string_new(NULL);
-    const char *message = text_or(result, "message", "");
-    if (verdict_of(result) == VERDICT_PASS)
-        summarise_pass(text, task, result);
-    else if (json_member(result, "stage"))
-        g_string_append_printf(text, "stage %s, reason %s%s%s", text_or(result, "stage", ""),
-                               text_or(result, "reason", ""), json_member(result, "pass") ? ", in " : "",
-                               text_or(result, "pass", ""));
-    else
-        g_string_append_len(text, message, (gssize)strcspn(message, "\n"));
-    return report_plain(text->str, "\n\t");
-}
-
-/* What a pass that was only sampled leaves open. */
-static void append_gaps(GString *text, const cJSON *result) {
-    const cJSON *way = NULL;
-    if (strcmp(text_or(result, "evidence", ""), "sampled") != 0)
-        return;
-    if (json_member_text(result, "proof"))
-        g_string_append_printf(text, "%s\n", json_member_text(result, "proof"));
-    cJSON_ArrayForEach (way, json_member(json_member(result, "coverage"), "never_taken"))
-        if (cJSON_IsString(way))
-            g_string_append_printf(text, "never taken: %s\n", way->valuestring);
-}
-
-static char *explain(const struct task *task, const cJSON *result) {
-    g_autoptr(GString) text = g_string_new(NULL);
-    if (verdict_of(result) == VERDICT_PASS)
-        append_gaps(text, result);
-    else
-        g_string_append_printf(text, "%s\n", text_or(result, "message", ""));
-    counterexample_append(text, task->request, result);
-    if (json_member(result, "counterexample"))
-        g_string_append_printf(text, "--seed %s repeats this run\n", text_or(task->job, "seed", ""));
-    g_string_replace(text, "\r\n", "\n", 0);
-    return report_plain(text->str, "");
-}
-
-static void row_clear(void *data) {
-    struct row *row = data;
-    g_free(row->name);
-    g_free(row->target);
-    g_free(row->summary);
-    g_free(row->details);
-}
-
-static GArray *rows_of(const struct task *const *tasks, guint count) {
-    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
-    g_array_set_clear_func(rows, row_clear);
-    for (guint i = 0; i < count; i++) {
-        const cJSON *result = NULL, *spent = NULL;
-        cJSON_ArrayForEach (result, json_member(tasks[i]->job, "results")) {
-            struct row row = {verdict_of(result),
-                              report_plain(tasks[i]->name, "\n\t"),
-                              report_plain(text_or(result, "target", "-"), "\n\t"),
-                              summarise(tasks[i], result),
-                              explain(tasks[i], result),
-                              0};
-            cJSON_ArrayForEach (spent, json_member(result, "spent_ms"))
-                row.seconds += spent->valuedouble / 1000;
-            g_array_append_val(rows, row);
-        }
-    }
-    return rows;
-}
+enum { LEAST_TARGET_WIDTH = 14, MOST_NAME_WIDTH = 48 };
 
 static GArray *all_rows(const struct check *check) {
-    return rows_of((const struct task *const *)check->tasks->pdata, check->tasks->len);
+    return rows_of((const struct task *const *)check->tasks->pdata, check->tasks->len,
+                   check->options.address.url);
 }
 
 void report_count(const struct check *check, int counts[VERDICT_COUNT]) {
@@ -168,7 +18,7 @@ void report_count(const struct check *check, int counts[VERDICT_COUNT]) {
         const struct task *task = check->tasks->pdata[i];
         const cJSON *result = NULL;
         cJSON_ArrayForEach (result, json_member(task->job, "results"))
-            counts[verdict_of(result)]++;
+            counts[result_verdict(result)]++;
     }
 }
 
@@ -181,6 +31,8 @@ static void append_counts(GString *text, const struct check *check) {
             g_string_append_printf(text, "%s%d %s", separator, counts[verdict], verdict_names[verdict]);
             separator = ", ";
         }
+    if (check->unchanged)
+        g_string_append_printf(text, "; %d unchanged by the passes", check->unchanged);
     g_string_append_c(text, '\n');
 }
 
@@ -190,14 +42,25 @@ static void append_lines(GString *text, const char *margin, const char *lines) {
         g_string_append_printf(text, "%s%s\n", margin, *line);
 }
 
-char *report_rows(const struct task *task, int name_width) {
-    g_autoptr(GArray) rows = rows_of(&task, 1);
+struct columns report_columns(const struct check *check) {
+    struct columns columns = {LEAST_TARGET_WIDTH, 0};
+    for (guint i = 0; i < check->tasks->len; i++) {
+        const struct task *task = check->tasks->pdata[i];
+        columns.name = MAX(columns.name, MIN((int)g_utf8_strlen(task->name, -1), MOST_NAME_WIDTH));
+        if (cJSON_GetArraySize(json_member(task->request, "llvm")) > 1)
+            columns.target = LEAST_TARGET_WIDTH + (int)strlen(", LLVM 22");
+    }
+    return columns;
+}
+
+char *report_rows(const struct task *task, struct columns columns) {
+    g_autoptr(GArray) rows = rows_of(&task, 1, false);
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < rows->len; i++) {
         const struct row *row = &g_array_index(rows, struct row, i);
-        g_string_append_printf(text, "%-12s %-14s %s%*s  %s\n", verdict_names[row->verdict], row->target,
-                               row->name, MAX(0, name_width - (int)g_utf8_strlen(row->name, -1)), "",
-                               row->summary);
+        g_string_append_printf(text, "%-12s %-*s %s%*s  %s\n", verdict_names[row->verdict], columns.target,
+                               row->target, row->name,
+                               MAX(0, columns.name - (int)g_utf8_strlen(row->name, -1)), "", row->summary);
     }
     return g_string_free(text, FALSE);
 }
@@ -226,7 +89,7 @@ char *report_json(const struct check *check) {
     for (guint i = 0; i < check->tasks->len; i++)
         cJSON_AddItemToArray(jobs, cJSON_Duplicate(((const struct task *)check->tasks->pdata[i])->job, true));
     g_autofree char *text = json_print(json), *line = g_strconcat(text, "\n", NULL);
-    return report_plain(line, ""); /* its escapes are JSON's too */
+    return terminal_plain(line, ""); /* its escapes are JSON's too */
 }
 
 static void G_GNUC_PRINTF(2, 3) append_xml(GString *text, const char *format, ...) {
@@ -263,7 +126,7 @@ char *report_junit(const struct check *check) {
 
 /* Markdown reads nothing inside a code span, but a backtick would end the span and a bar its cell. */
 static void append_code(GString *text, const char *before, const char *code) {
-    g_autofree char *quoted = g_strdelimit(g_strdup(code), "`", '\''), *plain = report_plain(quoted, "|");
+    g_autofree char *quoted = g_strdelimit(g_strdup(code), "`", '\''), *plain = terminal_plain(quoted, "|");
     g_string_append_printf(text, "%s`%s`", before, *plain ? plain : " ");
 }
 

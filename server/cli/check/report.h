@@ -3,20 +3,31 @@
 
 #include "server/cli/check/check.h"
 
-/* Valid UTF-8 in which what would steer a terminal or break XML is written as \uXXXX. So are the characters
- * in `also`, where a line break must be named if it is unwanted. */
-char *report_plain(const char *text, const char *also);
-
 /* How many results have each verdict. */
 void report_count(const struct check *check, int counts[VERDICT_COUNT]);
 
 /* For the terminal: a task's rows of the table, and what follows the table. */
-char *report_rows(const struct task *task, int name_width);
+struct columns {
+    int target, name; /* widths */
+};
+struct columns report_columns(const struct check *check);
+char *report_rows(const struct task *task, struct columns columns);
 char *report_ending(const struct check *check);
 
 char *report_json(const struct check *check);
 char *report_junit(const struct check *check);
 char *report_markdown(const struct check *check);
+
+/* One result, in words that are plain. */
+struct row {
+    enum verdict verdict;
+    char *name, *target, *summary; /* one line each */
+    char *details;                 /* lines */
+    double seconds;
+};
+
+/* rows.c. A row for each result, in an array that frees them. A `remote` job outlasts the command. */
+GArray *rows_of(const struct task *const *tasks, guint count, bool remote);
 
 /* counterexample.c. Lines that show a result's counterexample, if it has one. They are not yet plain. */
 void counterexample_append(GString *text, const cJSON *request, const cJSON *result);

@@ -1,9 +1,12 @@
 /* Which jobs a file stands for. */
 #include "server/cli/check/module.h"
+#include "server/cli/terminal.h"
 
 #include <string.h>
 
 static const char default_gpu[] = "amdgpu:gfx942";
+
+enum { PLUGIN_BUFFER_WORDS = 256, PLUGIN_BUFFER_ALIGNMENT = 64 };
 
 /* A source file, with what its functions are held against. */
 struct source {
@@ -12,17 +15,6 @@ struct source {
     const struct module *kernels;
     const struct module *references; /* NULL: they are among the kernels */
 };
-
-void task_settle(struct task *task, enum verdict verdict, const char *message) {
-    g_autofree char *valid = g_utf8_make_valid(message, -1);
-    cJSON *result = cJSON_CreateObject();
-    cJSON_AddStringToObject(result, "verdict", verdict_names[verdict]);
-    cJSON_AddStringToObject(result, "message", valid);
-    task->job = cJSON_CreateObject();
-    cJSON_AddStringToObject(task->job, "name", task->name);
-    cJSON_AddStringToObject(task->job, "verdict", verdict_names[verdict]);
-    cJSON_AddItemToArray(cJSON_AddArrayToObject(task->job, "results"), result);
-}
 
 /* Takes the request, if there is one, and applies the options to it. */
 static struct task *add_task(struct check *check, const char *name, cJSON *request) {
@@ -103,7 +95,11 @@ static void add_spec(cJSON *request, const char *role, const struct module *modu
 }
 
 static bool has_parameter(const struct function *function, const char *key) {
-    return function && g_strv_contains(function->parameters, key + (*key == '%'));
+    for (guint i = 0; function && i < function->parameters->len; i++)
+        if (g_strcmp0(g_array_index(function->parameters, struct parameter, i).name, key + (*key == '%')) ==
+            0)
+            return true;
+    return false;
 }
 
 /* One --args serves a whole file, so a job does without the names that only other functions have. */
@@ -119,6 +115,28 @@ static void drop_foreign_args(cJSON *args, const struct module *module, const st
                 cJSON_Delete(cJSON_DetachItemViaPointer(args, entry));
                 break;
             }
+    }
+}
+
+static bool is_described(const cJSON *args, const char *key) {
+    g_autofree char *with_sigil = g_strconcat("%", key, NULL);
+    return key && (json_member(args, key) || json_member(args, with_sigil));
+}
+
+/* A pass must be right whatever a pointer points to, so any buffer makes a fair test. */
+static void add_missing_buffers(cJSON *request, const struct function *function) {
+    for (guint i = 0; i < function->parameters->len; i++) {
+        const struct parameter *parameter = &g_array_index(function->parameters, struct parameter, i);
+        g_autofree char *position = g_strdup_printf("%u", i);
+        cJSON *args = json_member(request, "args");
+        const char *name = parameter->name && !g_ascii_isdigit(*parameter->name) ? parameter->name : NULL;
+        if (!parameter->needs_buffer || is_described(args, parameter->name) || is_described(args, position))
+            continue;
+        cJSON *buffer =
+            cJSON_AddObjectToObject(args ?: cJSON_AddObjectToObject(request, "args"), name ?: position);
+        cJSON_AddStringToObject(buffer, "type", "i32");
+        cJSON_AddNumberToObject(buffer, "count", PLUGIN_BUFFER_WORDS);
+        cJSON_AddNumberToObject(buffer, "align", PLUGIN_BUFFER_ALIGNMENT);
     }
 }
 
@@ -145,6 +163,8 @@ static void add_function(struct check *check, const struct source *source, const
         drop_foreign_args(
             json_member(request, "args"), kernels, kernel,
             reference ? functions_find((references ? references : kernels)->functions, reference) : NULL);
+    if (kernel && check->options.plugin)
+        add_missing_buffers(request, kernel);
 }
 
 /* Of a file's functions, those with the highest rank are checked; none with rank 0. */
@@ -166,11 +186,15 @@ static void add_chosen_functions(struct check *check, const struct source *sourc
     int best = 0;
     for (guint i = 0; i < functions->len; i++)
         best = MAX(best, rank(check, source, functions->pdata[i]));
-    if (!best)
+    if (!best && !check->options.plugin)
         add_function(check, source, NULL);
     for (guint i = 0; best && i < functions->len; i++) {
         const struct function *function = functions->pdata[i];
-        if (rank(check, source, function) == best)
+        if (rank(check, source, function) != best)
+            continue;
+        if (function->unchanged)
+            check->unchanged++;
+        else
             add_function(check, source, function->symbol);
     }
 }
@@ -178,10 +202,11 @@ static void add_chosen_functions(struct check *check, const struct source *sourc
 static void add_source(struct check *check, const char *path, const char *target) {
     const struct check_options *options = &check->options;
     struct mishap mishap = {0};
-    struct source source = {path, target, module_load(check, path, target, &mishap), NULL};
-    if (source.kernels && options->plugin) {
-        source.references = source.kernels;
-        source.kernels = module_run_plugin(check, source.references, &mishap);
+    struct module *module = module_load(check, path, target, &mishap);
+    struct source source = {path, target, module, NULL};
+    if (module && options->plugin) {
+        source.kernels = plugin_run(check, &module, &mishap);
+        source.references = module;
     } else if (source.kernels && options->reference_file) {
         source.references =
             module_load(check, options->reference_file, target ? target : default_gpu, &mishap);
@@ -197,7 +222,7 @@ static void add_source(struct check *check, const char *path, const char *target
             add_function(check, &source, *name);
 }
 
-void tasks_add_file(struct check *check, const char *path) {
+static void add_file(struct check *check, const char *path) {
     const cJSON *targets = json_member(check->options.fields, "targets");
     const char *suffix = strrchr(path, '.');
     if (suffix && g_ascii_strcasecmp(suffix, ".json") == 0)
@@ -209,4 +234,28 @@ void tasks_add_file(struct check *check, const char *path) {
     else /* clang's macros and wave size differ from one GPU to the next */
         for (const cJSON *target = targets->child; target; target = target->next)
             add_source(check, path, target->valuestring);
+}
+
+static void add_folder(struct check *check, const char *folder) {
+    g_autofree char *error = NULL;
+    struct tree tree = folder_tree(folder);
+    g_autoptr(GPtrArray) files = tree_list_sorted(&tree, "", &error);
+    bool found = false;
+    for (guint i = 0; files && i < files->len && !interruption; i++) {
+        const char *file = files->pdata[i];
+        if (*file == '.' || strstr(file, "/.") || !module_is_source(file))
+            continue;
+        add_file(check, arena_adopt(check->arena, g_build_filename(folder, file, NULL), g_free));
+        found = true;
+    }
+    if (!found)
+        add_mishap(check, folder, VERDICT_INVALID,
+                   error ?: "the folder has no .ll, .bc, .c, .hip or .cl file");
+}
+
+void tasks_add_path(struct check *check, const char *path) {
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        add_folder(check, path);
+    else
+        add_file(check, path);
 }

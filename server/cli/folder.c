@@ -1,5 +1,4 @@
-/* Local files. */
-#include "server/cli/check/check.h"
+#include "server/cli/folder.h"
 
 #include <errno.h>
 #include <fts.h>
@@ -57,6 +56,21 @@ static GPtrArray *list_inside(void *root, const char *folder, char **error) {
 
 struct tree folder_tree(const char *root) {
     return (struct tree){list_inside, read_inside, (char *)root};
+}
+
+char *folder_write_file(const char *path, const char *text) {
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autoptr(GError) error = NULL;
+    if (g_mkdir_with_parents(folder, 0777) != 0)
+        return g_strdup_printf("cannot make %s: %s", folder, g_strerror(errno));
+    bool written = g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, &error);
+    return written ? NULL : g_strdup(error->message);
+}
+
+char *folder_make_temporary(char **path) {
+    g_autoptr(GError) error = NULL;
+    *path = g_dir_make_tmp("assay-XXXXXX", &error);
+    return *path ? NULL : g_strdup(error->message);
 }
 
 void folder_remove(const char *path) {
