@@ -218,7 +218,7 @@ def test_what_a_result_leaves_open_is_shown(check, scripted):
         "; 3 of 4 ways taken; optimizer unchecked; slower, 1.25x as long as at abc\n",
         "| not proved: no time\n  | never taken: the true arm\n",
         "reason value, in gvn\n",
-        "and 84 more]\n  | out: the result holds only the first 20 lanes of 100\n",
+        "[0x0 (20 times), and 80 more]\n  | out: the result holds only the first 20 lanes of 100\n",
     ]:
         assert words in output
     assert scripted.get("/v1/jobs").json["jobs"][0]["repository"] == "o/r"

@@ -1,5 +1,6 @@
 #include "server/cli/check/module.h"
 
+#include "common/text.h"
 #include "server/embedded.h"
 
 #include <inttypes.h>
@@ -107,7 +108,6 @@ static char *translate(struct check *check, const struct language *language, con
 }
 
 static struct module *module_new(struct check *check, const char *text, size_t size, struct mishap *mishap) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     int64_t most = check->options.limits.source_bytes;
     if (size > (size_t)most)
         return give_up(
@@ -117,7 +117,8 @@ static struct module *module_new(struct check *check, const char *text, size_t s
     if (fault)
         return give_up(mishap, VERDICT_INVALID, fault);
     struct module *module = ARENA_NEW(check->arena, struct module, 1);
-    module->text = text + (g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0);
+    skip_prefix(&text, BYTE_ORDER_MARK);
+    module->text = text;
     module->functions = functions_defined(check->arena, module->text);
     return module;
 }
