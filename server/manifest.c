@@ -83,7 +83,7 @@ const char *manifest_check_encoding(struct arena *arena, const char *text, size_
     size_t line = 1;
     for (; text < end; text++)
         line += *text == '\n';
-    return arena_printf(arena, "line %zu is not UTF-8 text; save the file as UTF-8", line);
+    return arena_printf(arena, "the text is not UTF-8 in line %zu; save the file as UTF-8", line);
 }
 
 static bool check_source(struct reader *reader, const char *path, const char *text, size_t size) {

@@ -129,12 +129,12 @@ static void add_task(GPtrArray *tasks, cJSON *request) {
     g_ptr_array_add(tasks, g_memdup2(&task, sizeof task));
 }
 
-/* The reductions take longest, so they come first. */
+/* The reductions take longest, so they come first, on half of the workers. */
 static GPtrArray *plan_round(struct fuzz *fuzz) {
     uint64_t left = (fuzz->kernels ? (uint64_t)fuzz->kernels : UINT64_MAX) - fuzz->begun;
     GPtrArray *tasks = g_ptr_array_new_with_free_func(free_task);
-    for (cJSON *request;
-         (int)tasks->len < fuzz->in_flight && (request = findings_next_request(fuzz->findings, !left));)
+    guint most = left ? MAX(1, fuzz->in_flight / 2) : fuzz->in_flight;
+    for (cJSON *request; tasks->len < most && (request = findings_next_request(fuzz->findings, !left));)
         add_task(tasks, request);
     for (left = MIN(left, (uint64_t)ROUND_FOR_EACH_JOB * fuzz->in_flight); left > 0; left--) {
         cJSON *request = fuzz_request(fuzz->seed + fuzz->begun++, fuzz->target);

@@ -2,6 +2,9 @@ import { h, refill } from "./dom.js";
 
 const POLL_MILLISECONDS = 1500;
 
+/** @type {Record<number, string>} */
+const REFUSALS = { 401: "Reload the page, and give a token as the password", 403: "Not allowed" };
+
 /** The query of this page's own address. */
 export const here = Object.fromEntries(new URLSearchParams(location.search));
 
@@ -19,8 +22,10 @@ export async function fetchText(address, options) {
   });
   const text = await response.text();
   if (response.ok) return text;
-  const { message, path } = JSON.parse(text).error;
-  throw new Error(path ? `${path}: ${message}` : message);
+  // A proxy's refusal is not JSON.
+  const isJson = response.headers.get("Content-Type")?.startsWith("application/json");
+  const { message = `HTTP ${response.status}`, path } = (isJson && JSON.parse(text).error) || {};
+  throw new Error([REFUSALS[response.status], path, message].filter(Boolean).join(": "));
 }
 
 /** @param {string} path @param {Query} [query] */

@@ -1,7 +1,7 @@
 // Two panes of IR or assembly, side by side.
-import { fetchText } from "./api.js";
+import { fetchText, url } from "./api.js";
 import { fill, h } from "./dom.js";
-import { number, quiet } from "./widgets.js";
+import { number, quiet, versionAmong } from "./widgets.js";
 
 const MOST_LINES = 3000;
 const MOST_COLOURED_CHARACTERS = 500;
@@ -12,6 +12,10 @@ const IR =
   /(?<comment>;.*)|(?<label>^[\w.$-]+:|@[\w.$-]+)|(?<name>%[\w.$-]+)|(?<type>\b(?:i\d+|half|bfloat|float|double|ptr|void|label)\b)|(?<number>-?\b\d[\w.+]*)|(?<operation>(?<=^\s*|= )[a-z_]+)/g;
 const ASSEMBLY =
   /(?<comment>(?:;|\/\/|#(?![\w-])).*|^\s+\..*)|(?<label>^[\w.$]+:)|(?<operation>(?<=^\s+)[a-z][\w.]*)|(?<name>%\w+|\b[vsa](?:\d+\b|\[[\d:]+\]))|(?<number>[$#]?-?\b\d\w*)/g;
+const PROSE = /(?<label>^#+ .*)/g;
+
+/** @param {string} name of a file */
+const syntaxOf = (name) => (name.endsWith(".s") ? ASSEMBLY : name.endsWith(".md") ? PROSE : IR);
 
 /** @param {string} line @param {RegExp} syntax */
 function colour(line, syntax) {
@@ -27,18 +31,31 @@ function colour(line, syntax) {
 
 /** @typedef {{name: string, href: string, load: () => Promise<string>}} File */
 
+/** Null if the job lacks it, as it does once it is pruned.
+ * @param {Job} job @param {Result} result @param {string} name @returns {File | null} */
+export function artifact(job, result, name) {
+  if (!job.artifacts[result.target]?.includes(name)) return null;
+  const href = url(`/v1/jobs/${job.id}/artifacts/${result.target}/${name}`, {
+    llvm: versionAmong(job, result),
+  });
+  return { name, href, load: () => fetchText(href) };
+}
+
+/** A job lists a target's files for all its versions of LLVM together. @param {Error} error */
+const explainAbsence = (error) => `; ${error.message}`;
+
 /** @param {string} label @param {File[]} files @param {string[]} preferred names, the best first */
-function pane(label, files, preferred) {
+export function pane(label, files, preferred) {
   const text = h("pre", { class: "code", tabindex: 0, "aria-label": label });
   const raw = h("a", { class: "last" }, "Raw");
   const show = async () => {
     const file = files[choice.selectedIndex];
-    const lines = (await file.load()).trimEnd().split(/\r?\n/);
+    const lines = (await file.load().catch(explainAbsence)).trimEnd().split(/\r?\n/);
     if (file !== files[choice.selectedIndex]) return;
     raw.href = file.href;
     fill(
       text,
-      lines.slice(0, MOST_LINES).map((line) => colour(line, file.name.endsWith(".s") ? ASSEMBLY : IR)),
+      lines.slice(0, MOST_LINES).map((line) => colour(line, syntaxOf(file.name))),
       lines.length > MOST_LINES && quiet(`Raw has ${number(lines.length - MOST_LINES)} more lines.`),
     );
   };
@@ -53,7 +70,8 @@ function pane(label, files, preferred) {
 }
 
 /** @param {Job} job @param {Result} result @param {JobRequest} request */
-export function codePanes(job, { target, stage, pass }, { kernel, reference }) {
+export function codePanes(job, result, { kernel, reference }) {
+  const { stage, pass } = result;
   /** A generated kind has no IR of its own, so it is shown as it was asked for.
    * @param {string} name @param {Kernel} spec @returns {File} */
   const submitted = (name, spec) => ({
@@ -64,10 +82,8 @@ export function codePanes(job, { target, stage, pass }, { kernel, reference }) {
   const files = [submitted("source", kernel)];
   if (reference && (reference.source || reference.kind !== "llvm"))
     files.push(submitted("reference", reference));
-  for (const name of FILES.filter((file) => job.artifacts[target]?.includes(file))) {
-    const href = `/v1/jobs/${job.id}/artifacts/${target}/${name}`;
-    files.push({ name, href, load: () => fetchText(href) });
-  }
+  const names = FILES.filter((name) => pass || !name.endsWith("-pass.ll"));
+  files.push(...names.flatMap((name) => artifact(job, result, name) ?? []));
   const blamed = stage === "kernel" ? "source" : stage === "lowering" ? "lowered.ll" : "optimized.ll";
   return h(
     "div",

@@ -2,6 +2,7 @@ import { fetchText, get, here, parseRequest, url } from "./api.js";
 import { codePanes } from "./code.js";
 import { counterexample } from "./counterexample.js";
 import { fill, h } from "./dom.js";
+import { reduceButton, reduction } from "./reduction.js";
 import { replay } from "./replay.js";
 import {
   badge,
@@ -11,9 +12,12 @@ import {
   facts,
   heading,
   kernelLink,
+  majorOf,
   number,
   percent,
   quiet,
+  resultName,
+  resultUrl,
   scopeLink,
   section,
   slowdown,
@@ -105,30 +109,33 @@ function measurements(job, result) {
   return cards.length > 0 && section("Measurements", h("div", { class: "tiles" }, cards));
 }
 
-/** @param {Job} job @param {JobRequest} request */
-function report(job, request) {
-  const result =
-    job.results.find(({ target }) => target === here.target) ??
-    job.results.find(({ verdict }) => verdict === job.verdict) ??
-    job.results[0];
-  return [
-    h(
-      "nav",
-      { class: "tabs", "aria-label": "Targets" },
-      job.results.map(({ target, verdict, timing }) =>
-        h(
-          "a",
-          {
-            href: url(location.pathname, { target }),
-            class: "row",
-            "aria-current": target === result.target && "page",
-          },
-          h("code", {}, target),
-          badge(verdict),
-          timing?.comparison?.slower && slowdown(timing.comparison.ratio),
-        ),
+/** The one that the address names, or else the one that decided the verdict. @param {Job} job */
+function chosenResult({ results, verdict }) {
+  const ofTarget = results.filter(({ target }) => target === here.target);
+  const named = ofTarget.find(({ llvm }) => majorOf(llvm) === here.llvm) ?? ofTarget[0];
+  return named ?? results.find((result) => result.verdict === verdict) ?? results[0];
+}
+
+/** @param {Job} job @param {Result} chosen */
+const tabs = (job, chosen) =>
+  h(
+    "nav",
+    { class: "tabs", "aria-label": "Targets" },
+    job.results.map((result) =>
+      h(
+        "a",
+        { href: resultUrl(job, result), class: "row", "aria-current": result === chosen && "page" },
+        h("code", {}, resultName(job, result)),
+        badge(result.verdict),
+        result.timing?.comparison?.slower && slowdown(result.timing.comparison.ratio),
       ),
     ),
+  );
+
+/** @param {Job} job @param {Result} result @param {JobRequest} request */
+function report(job, result, request) {
+  return [
+    tabs(job, result),
     h(
       "p",
       { class: `message row ${result.verdict}` },
@@ -136,6 +143,7 @@ function report(job, request) {
       h("span", { class: "quiet last" }, [result.evidence, result.executor].filter(Boolean).join(" · ")),
     ),
     ["pass", "fail"].includes(result.verdict) && stages(result),
+    reduction(job, result),
     result.counterexample &&
       section("Counterexample", counterexample(result.counterexample, request, result.bound)),
     reach(result),
@@ -159,6 +167,7 @@ function report(job, request) {
 function view(job, request) {
   const cancel = () => fetchText(`/v1/jobs/${job.id}`, { method: "DELETE" });
   const unfinished = job.state === "queued" || job.state === "running";
+  const result = job.state === "done" ? chosenResult(job) : null;
   return [
     heading(
       job.name ?? "Unnamed job",
@@ -167,6 +176,7 @@ function view(job, request) {
         "span",
         { class: "row last" },
         unfinished && h("button", { click: cancel }, "Cancel"),
+        result && reduceButton(job, result),
         h("a", { class: "button", href: url("/submit", { job: job.id }) }, "Edit and resubmit"),
         h("a", { class: "button", href: `/v1/jobs/${job.id}` }, "JSON"),
       ),
@@ -176,12 +186,13 @@ function view(job, request) {
       ["commit", commitLink(job.commit, job)],
       ["kernel", job.name && job.baseline && kernelLink(job, "history")],
       ["submitted", time(job.submitted_at)],
-      ["LLVM", job.llvm],
-      ["machine", job.machine],
+      ["by", job.submitted_by],
+      ["LLVM", result?.llvm],
+      ["machine", result?.machine],
       ["seed", h("code", {}, job.seed)],
       ...Object.entries(job.labels),
     ]),
-    job.state === "done" ? report(job, request) : empty(`This job is ${job.state}.`),
+    result ? report(job, result, request) : empty(`This job is ${job.state}.`),
   ];
 }
 

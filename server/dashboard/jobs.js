@@ -10,6 +10,8 @@ import {
   heading,
   pager,
   quiet,
+  resultName,
+  resultUrl,
   table,
   textField,
   time,
@@ -17,16 +19,18 @@ import {
 
 const FILTERS = ["name", "verdict", "state", "target", "repository", "branch", "commit", "label", "cursor"];
 
-/** @param {Job} job @param {string} target @param {number} position */
-function targetChip(job, target, position) {
-  const result = job.results[position];
-  const word = result?.timing?.comparison?.slower ? "slower" : (result?.verdict ?? job.state);
-  const link = { href: url(`/jobs/${job.id}`, { target }), class: "cell", tabindex: -1 };
-  return h(
-    "a",
-    { ...link, title: result?.message ?? word, "aria-label": `${target}: ${word}` },
-    badge(word, target),
-  );
+/** @param {string} href @param {string} name @param {string} word @param {string} [title] */
+const chip = (href, name, word, title = word) =>
+  h("a", { href, class: "cell", tabindex: -1, title, "aria-label": `${name}: ${word}` }, badge(word, name));
+
+/** @param {Job} job */
+function chips(job) {
+  if (!job.results.length)
+    return job.targets.map((target) => chip(url(`/jobs/${job.id}`, { target }), target, job.state));
+  return job.results.map((result) => {
+    const word = result.timing?.comparison?.slower ? "slower" : result.verdict;
+    return chip(resultUrl(job, result), resultName(job, result), word, result.message);
+  });
 }
 
 /** @param {Job[]} jobs */
@@ -36,11 +40,7 @@ export const jobTable = (jobs) =>
     jobs.map((job) => [
       badge(job.verdict ?? job.state),
       h("a", { href: `/jobs/${job.id}` }, job.name ?? h("code", {}, job.id)),
-      h(
-        "span",
-        { class: "row" },
-        job.targets.map((target, position) => targetChip(job, target, position)),
-      ),
+      h("span", { class: "row" }, chips(job)),
       quiet(job.branch),
       commitLink(job.commit, job),
       time(job.submitted_at),

@@ -20,6 +20,8 @@ interface Counterexample {
 interface Result {
   target: string;
   verdict: Verdict;
+  llvm?: string;
+  machine?: string;
   executor?: string;
   evidence?: string;
   stage?: string;
@@ -40,6 +42,13 @@ interface Result {
     args?: object;
     comparison?: { job: string; commit: string; ratio: number; p_value: number; slower: boolean };
   };
+  reduction?: {
+    instructions_before?: number;
+    instructions?: number;
+    command?: string;
+    finished?: boolean;
+    message?: string;
+  };
   info?: Record<string, unknown>;
   spent_ms?: Record<string, number>;
 }
@@ -52,8 +61,7 @@ interface Job extends Scope {
   commit: string | null;
   baseline: boolean;
   seed: string;
-  llvm: string | null;
-  machine: string | null;
+  submitted_by: string | null;
   labels: Record<string, string>;
   targets: string[];
   submitted_at: string;

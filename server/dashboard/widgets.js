@@ -92,8 +92,24 @@ export const scopeLink = ({ repository, branch }) =>
     scopeName({ repository, branch }),
   );
 
+/** @param {string | null} [version] of LLVM */
+export const majorOf = (version) => version?.split(".")[0];
+
+/** The version of a result, if the job has several. @param {Job} job @param {Result} result */
+export const versionAmong = ({ results }, { llvm }) =>
+  results.some((other) => majorOf(other.llvm) !== majorOf(llvm)) ? majorOf(llvm) : undefined;
+
+/** @param {Job} job @param {Result} result */
+export const resultName = (job, result) =>
+  versionAmong(job, result) ? `${result.target}, LLVM ${majorOf(result.llvm)}` : result.target;
+
+/** @param {Job} job @param {Result} result */
+export const resultUrl = (job, result) =>
+  url(`/jobs/${job.id}`, { target: result.target, llvm: versionAmong(job, result) });
+
 /** @param {Point} point */
-export const pointUrl = (point) => url(`/jobs/${point.job}`, { target: point.target });
+export const pointUrl = (point) =>
+  url(`/jobs/${point.job}`, { target: point.target, llvm: majorOf(point.llvm) });
 
 /** Why it failed, or else what it costs. @param {Point} point */
 function pointDetail(point) {

@@ -32,7 +32,8 @@ export const scenario = (name, steps) =>
     const faults = [];
     page.on("pageerror", (error) => faults.push(`${error.stack}`));
     page.on("console", (message) => {
-      if (message.type() === "error" && !/status of 40[04]/.test(message.text())) faults.push(message.text());
+      if (message.type() === "error" && !/status of 40[034]/.test(message.text()))
+        faults.push(message.text());
     });
     page.on("request", (request) => {
       if (!request.url().startsWith(`${ASSAY_URL}/`) || request.url().endsWith("/taken-for-markup"))

@@ -167,3 +167,37 @@ scenario("a job shows its proof, the ways never taken, and a guilty pass's IR", 
   await page.getByText("proved", { exact: true }).waitFor();
   await photograph(page, "proof");
 });
+
+scenario("each version of LLVM has its own result and files", async (page) => {
+  const job = await submit(script([["program", "kernel.s"]], { name: "versions", llvm: ["19", "21"] }));
+  await page.goto("/jobs?name=versions");
+  await page.getByRole("link", { name: "cpu, LLVM 21: pass" }).click();
+  assert.deepEqual(await texts(page.locator(".tabs a")), ["cpu, LLVM 19 pass", "cpu, LLVM 21 pass"]);
+  await page.getByLabel("Right pane", { exact: true }).getByText("assay-worker-21").waitFor();
+  await page.getByText("21.1.2").waitFor();
+  await page.getByLabel("Replay command").getByText('"llvm": "21"').waitFor();
+  await page.goto(`/jobs/${job.id}`);
+  await page.getByLabel("Right pane", { exact: true }).getByText("assay-worker-19").waitFor();
+});
+
+scenario("Reduce leads to the report and the reduced IR, or says why it may not", async (page) => {
+  const job = await submit(script([["result", FAIL]], { llvm: "19" }));
+  const error = { code: "forbidden", message: "this token may only read", path: "" };
+  await page.route("**/reduce?*", (route) => route.fulfill({ status: 403, json: { error } }), { times: 1 });
+  await page.goto(`/jobs/${job.id}`);
+  await page.getByRole("button", { name: "Reduce" }).click();
+  await page.getByRole("alert").getByText("Not allowed: this token may only read").waitFor();
+  await page.getByRole("button", { name: "Reduce" }).click();
+  await page.waitForURL((address) => !address.pathname.endsWith(job.id));
+  const asked = await (await page.request.get(`/v1${new URL(page.url()).pathname}/request`)).json();
+  assert.equal(asked.reduce, true);
+
+  const reduction = { instructions_before: 200, instructions: 3, command: MARKUP, finished: true };
+  const files = ["report.md", "reduced.ll"].map((name) => ["artifact", name, `${name} ${MARKUP}`]);
+  await page.goto(`/jobs/${(await submit(script([...files, ["result", { ...FAIL, reduction }]]))).id}`);
+  await page.getByText("200 instructions to 3").waitFor();
+  await page.getByLabel("Report", { exact: true }).getByText(`report.md ${MARKUP}`).waitFor();
+  await page.getByLabel("Reduced IR", { exact: true }).getByText(`reduced.ll ${MARKUP}`).waitFor();
+  assert.equal(await page.getByRole("button", { name: "Reduce" }).count(), 0);
+  await photograph(page, "reduction");
+});

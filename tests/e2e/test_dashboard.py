@@ -30,6 +30,8 @@ def test_pages_with_real_workers(start_service):
 
 
 def test_pages_with_scripted_results(stand_in):
+    for major in 19, 21:
+        stand_in.add_version(major)
     drive("scripted.test.js", stand_in.serve())
 
 
