@@ -96,15 +96,21 @@ static void print_progress(struct fuzz *fuzz) {
             on_terminal ? "\r" : "\n");
 }
 
+/* The request was refused, or no worker has its target or its LLVM, so no kernel will fare better. */
+static bool is_hopeless(const cJSON *result) {
+    enum verdict verdict = result_verdict(result);
+    return !json_member(result, "executor") &&
+           (verdict == VERDICT_INVALID || verdict == VERDICT_UNSUPPORTED ||
+            (verdict == VERDICT_ERROR && json_member(result, "spent_ms")));
+}
+
 static void note_end(void *context, struct task *task) {
     struct fuzz *fuzz = context;
     const cJSON *result = cJSON_GetArrayItem(json_member(task->job, "results"), 0);
     enum verdict verdict = result_verdict(result);
     if (fuzz->error || (interruption && !json_member(task->job, "id")))
         return;
-    /* If the request is refused, or no worker has its target or its LLVM, no kernel will fare better. */
-    if (!json_member(result, "executor") && (verdict != VERDICT_ERROR || json_member(result, "spent_ms")) &&
-        verdict != VERDICT_FAIL)
+    if (is_hopeless(result))
         fuzz->error = g_strdup(json_member_text(result, "message"));
     else
         fuzz->error = findings_note(fuzz->findings, &fuzz->client, task);

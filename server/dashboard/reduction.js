@@ -1,5 +1,5 @@
 // A failure that is made small, or the button that asks for one.
-import { fetchText, url } from "./api.js";
+import { fetchText, showTrouble, url } from "./api.js";
 import { artifact, pane } from "./code.js";
 import { h } from "./dom.js";
 import { majorOf, number, quiet, section } from "./widgets.js";
@@ -12,6 +12,8 @@ export function reduceButton(job, { target, llvm, stage, reduction }) {
     try {
       const address = url(`/v1/jobs/${job.id}/reduce`, { target, llvm: majorOf(llvm) });
       location.assign(`/jobs/${JSON.parse(await fetchText(address, { method: "POST" })).id}`);
+    } catch (error) {
+      showTrouble(error);
     } finally {
       button.disabled = false;
     }

@@ -238,7 +238,7 @@ cJSON *fuzz_request(uint64_t seed, const char *target) {
     g_autoptr(GRand) random = g_rand_new_with_seed_array((guint32[]){(guint32)seed, seed >> 32}, 2);
     g_autoptr(GString) module = g_string_new(NULL);
     struct writer w = {arena_new(), random, g_str_has_prefix(target, "cpu"), .module = module};
-    cJSON *request = cJSON_CreateObject();
+    cJSON *request = cJSON_CreateObject(), *kernel = cJSON_AddObjectToObject(request, "kernel");
     cJSON_AddStringToObject(request, "name", arena_printf(w.arena, "fuzz-%" PRIu64, seed));
     cJSON_AddItemToObject(request, "targets", cJSON_CreateStringArray(&target, 1));
     cJSON_AddStringToObject(request, "seed", arena_printf(w.arena, "%" PRIu64, seed));
@@ -249,7 +249,6 @@ cJSON *fuzz_request(uint64_t seed, const char *target) {
     choose_palette(&w);
     w.fuel = LEAST_FUEL + (int)below(&w, MOST_FUEL - LEAST_FUEL + 1);
     write_kernel(&w, cJSON_AddObjectToObject(request, "args"));
-    cJSON *kernel = cJSON_AddObjectToObject(request, "kernel");
     cJSON_AddStringToObject(kernel, "kind", "llvm");
     cJSON_AddStringToObject(kernel, "source", module->str);
     arena_free(w.arena);

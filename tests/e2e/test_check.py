@@ -80,6 +80,17 @@ def test_which_functions_are_checked(check, source, options, verdicts):
     assert check.verdicts(check.write("k.ll", source), *options) == expected
 
 
+def test_a_folder_stands_for_its_source_files(check):
+    for name in "b.LL", "é f/a.ll", ".hidden/a.ll", "notes.txt", "data.json":
+        check.write(f"ir/{name}", RIGHT)
+    check.write("none/notes.txt", "")
+    assert list(check.verdicts("ir/", "none", "--prove=false").items()) == [
+        ("ir/b.LL @tgt", "pass"),
+        ("ir/é f/a.ll @tgt", "pass"),
+        ("none", "invalid"),
+    ]
+
+
 def test_bitcode_and_a_name_like_an_option(check):
     subprocess.run([f"llvm-as-{LLVM}", "-o", check.folder / "@k.bc"], input=WRONG.encode(), check=True)
     assert check.verdicts("@k.bc") == {"@k.bc @tgt": "fail"}
@@ -183,6 +194,16 @@ def test_a_long_buffer_is_shown_around_its_first_difference(check):
     assert "lanes 48 to 55 of 99" in output and marked_columns(output) == [("[50]", "50", "0.5")]
 
 
+def test_repeats_are_folded_and_narrow_floats_are_numbers(check, scripted):
+    args = {"h": {"hex": "0000" * 40 + "00be" + "0000" * 2}, "b": {"hex": "c03f"}}
+    types = {"h": {"type": "f16", "count": 43}, "b": {"type": "bf16", "count": 1}}
+    result = {"verdict": "fail", "stage": "kernel", "reason": "memory", "counterexample": {"args": args}}
+    output = check(
+        check.write("k.json", script(["result", result], args=types)), "--server", scripted.url
+    ).stdout
+    assert "| h = [0 (40 times), -1.5, 0, 0]\n  | b = [1.5]\n" in output
+
+
 def test_a_generated_kind_is_shown_with_its_own_types(check):
     right, wrong = ({"kind": "map", "inputs": {"a": "f32"}, "body": [op, "a", 1]} for op in ("fadd", "fsub"))
     jobs = [{"kernel": right}, {"kernel": wrong, "reference": right, "args": {"a": {"fill": 2.5}}}]
@@ -276,6 +297,29 @@ def test_a_plugins_pass_is_held_against_each_original(check):
         [f"clang++-{LLVM}", *flags, "-shared", "-fPIC", source, "-o", check.folder / "p.so"], check=True
     )
     padded = "ptrtoint ptr getelementptr ({i8, i64}, ptr null, i32 1) to i8"
+    loads = (
+        "define i8 @loads(ptr %p, <2 x i8>, ptr) {\n %a = load i8, ptr %p\n %r = mul i8 %a, 6\n ret i8 %r\n}"
+    )
+    idle = "declare i8 @unknown(i8)\n" + function("idle", "call i8 @unknown(i8 %a)")
+    inner = function("inner", "mul i8 %a, 6", "internal")
+    table = "@table = internal constant ptr @inner\n"
+    indirect = function("indirect", "load ptr, ptr @table\n %s = call i8 %r(i8 %a)").replace(
+        "ret i8 %r", "ret i8 %s"
+    )
+    check.write("ir/idle.ll", idle)
+    check.write("ir/calls.ll", idle + inner + function("outer", "call i8 @inner(i8 %a)") + loads)
+    check.write("ir/table.ll", table + inner + indirect)
+    run = check("--plugin=p.so", "--passes=multiply-by-shift", "--prove=false", "ir")
+    rows = [line.split() for line in run.stdout.partition("\n\n")[0].splitlines()]
+    assert [(row[0], row[3]) for row in rows] == [
+        ("fail", "@outer"),
+        ("fail", "@loads"),
+        ("fail", "@indirect"),
+    ]
+    assert run.stdout.endswith("3 fail; 2 unchanged by the passes\n")
+    run = check("--plugin=p.so", "--passes=multiply-by-shift", "ir/idle.ll")
+    assert run.returncode == 2 and "nothing to check" in run.stderr
+
     check.write("a.ll", function("by_two", "mul i8 %a, 2") + function("size", padded))
     check.write("b.ll", function("by_six", "mul i8 %a, 6").replace("{", "noinline optnone {"))
     assert check.verdicts("--plugin=p.so", "--passes=multiply-by-shift,instcombine", "a.ll", "b.ll") == {
@@ -324,6 +368,19 @@ def test_hip_is_compiled_for_each_gpu(check, sent):
         assert re.search(rf"call .*__shfl_down.* {half_wave}, ", source)
         for used in ("addrspace(3)", "s.barrier", "ds.bpermute", "atomicrmw fadd", "__ocml_exp_f32"):
             assert used in source
+
+
+def test_hip_has_halves(check):
+    kernel = """#include <hip/hip_fp16.h>
+    __global__ void f(half2 *p) {
+        p[0] = __hfma2(p[0], p[1], __float2half2_rn(0.5f)) - __half2half2(__habs(__high2half(p[1])));
+        p[1] *= __halves2half2(__ushort_as_half(0x4000), __hdiv(__int2half_rn(1), __float2half(3)));
+    }"""
+    case = {"args": {"p": [2, 3, 4, -5]}, "expect": {"p": [3.5, -19.5, 8, -1.666015625]}}
+    options = ['--launch={"grid":1,"block":1}', '--args={"p": {"type": "f16", "count": 4, "align": 4}}']
+    assert check.verdicts(check.write("k.hip", kernel), *options, "--case", json.dumps(case)) == {
+        "k.hip @f": "pass"
+    }
 
 
 def test_opencl_keeps_its_built_ins_as_calls(check, sent):

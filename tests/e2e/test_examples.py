@@ -9,6 +9,7 @@ import signal
 import subprocess
 import urllib.request
 
+import pytest
 from command import Check
 from harness import PATIENCE, ROOT
 
@@ -57,13 +58,26 @@ def test_make_runs_script_shows_verdicts_and_keeps_serving(build, tmp_path):
             os.killpg(run.pid, signal.SIGTERM)
 
 
-def test_the_hip_example_passes_and_fails_with_a_step_missing(build, tmp_path):
-    quoted = re.search(
-        r"assay check examples/gpu/sum.hip (.*?)```", (ROOT / "docs/cli.md").read_text(), re.DOTALL
-    )
-    right, wrong = ROOT / "examples/gpu/sum.hip", tmp_path / "sum.hip"
-    wrong.write_text(right.read_text().replace("step > 0", "step > 1"))
-    jobs = Check(build, ROOT).jobs(
-        right, wrong, *shlex.split(quoted[1]), "--target=gfx942", "--target=gfx1100"
-    )
-    assert [job["verdict"] for job in jobs] == ["pass", "pass", "fail", "fail"], jobs
+def documented(path):
+    """The options that docs/cli.md gives for this file."""
+    quoted = re.search(rf"assay check {path} (.*?)```", (ROOT / "docs/cli.md").read_text(), re.DOTALL)
+    return shlex.split(quoted[1].replace("\\\n", ""))
+
+
+@pytest.mark.parametrize(
+    "path, sound, faulty, targets",
+    [
+        ("examples/gpu/sum.hip", "step > 0", "step > 1", ["gfx942", "gfx1100"]),
+        # The scale is wrong only from a lane's second word on, and so only in long rows.
+        ("examples/gpu/gemv_int4.hip", "words + word) /", "words + lane) /", ["gfx942"]),
+        # Only one byte of the tail is read.
+        ("examples/checksum/crc32.c", "while (length--)", "if (length)", ["cpu"]),
+    ],
+)
+def test_a_documented_job_passes_and_a_slip_in_it_fails(build, tmp_path, path, sound, faulty, targets):
+    right, wrong = ROOT / path, tmp_path / os.path.basename(path)
+    wrong.write_text(right.read_text().replace(sound, faulty))
+    options = ["--prove=false", *(f"--target={target}" for target in targets)]
+    jobs = Check(build, ROOT).jobs(right, wrong, *documented(path), *options)
+    found = [(job["verdict"], job["results"][0].get("stage")) for job in jobs]
+    assert found == [("pass", None)] * len(targets) + [("fail", "kernel")] * len(targets), jobs

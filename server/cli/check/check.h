@@ -12,7 +12,7 @@ struct check_options {
     struct address address;
     gboolean json;
     int in_flight;
-    int llvm; /* the version of the local programs: the oldest asked for, since no LLVM reads later IR */
+    int llvm; /* the oldest version asked for, or 0. Its programs make the IR, which a later one can read */
     struct limits limits;
     cJSON *fields; /* that replace those of every request */
 };

@@ -69,7 +69,7 @@ char *tool_run(struct check *check, const char *const *words, enum verdict crash
     g_autofree char *output = NULL, *complaint = NULL;
     int status = 0;
     char **argv = arena_copy(check->arena, words, (g_strv_length((char **)words) + 1) * sizeof *words);
-    argv[0] = arena_printf(check->arena, "%s-%d", words[0], check->options.llvm);
+    argv[0] = arena_printf(check->arena, "%s-%d", words[0], check->options.llvm ?: ASSAY_LLVM);
     if (!g_spawn_sync(NULL, argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &output, &complaint, &status,
                       &error))
         return give_up(mishap, VERDICT_ERROR, arena_printf(check->arena, "%s", error->message));

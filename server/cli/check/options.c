@@ -91,9 +91,8 @@ static char *check_fields(struct check *check) {
     const struct request *request =
         request_read(check->arena, text, strlen(text), &check->options.limits, &refusal);
     if (request) {
-        check->options.llvm = request->llvm_count ? INT_MAX : ASSAY_LLVM;
         for (int i = 0; i < request->llvm_count; i++)
-            check->options.llvm = MIN(check->options.llvm, request->llvm_versions[i]);
+            check->options.llvm = MIN(check->options.llvm ?: INT_MAX, request->llvm_versions[i]);
         return NULL;
     }
     for (const struct field_option *row = field_options; row < field_options + FIELD_OPTION_COUNT; row++)

@@ -103,7 +103,7 @@ static char *explain(const struct task *task, const cJSON *result, bool remote) 
 static char *name_target(const cJSON *job, const cJSON *result) {
     const char *target = text_or(result, "target", "-");
     g_autofree char *versioned = g_strdup_printf("%s, LLVM %d", target, result_llvm(result));
-    return terminal_plain(job_compares_versions(job) ? versioned : target, "\n\t");
+    return terminal_plain(job_compares_versions(job) && result_llvm(result) ? versioned : target, "\n\t");
 }
 
 static void row_clear(void *data) {
