@@ -160,6 +160,8 @@ class Reader:
 
     def follow(self, block):
         if block.language in NOT_COMMANDS or block.text.startswith(SHOWN.get(self.page, ())):
+            for command in re.findall(r"(?m)^assay .*", block.text):
+                assert_assay_knows(self.build, command)
             return
         if block.language == "json" or block.text.startswith("{"):
             return self.use_json(json.loads(block.text))
