@@ -130,18 +130,21 @@ def judge(service, subject, source, usual):
     return "equivalent" if longer.get("evidence") in ("proved", "exhaustive") else "undecided"
 
 
+def told_by(result):
+    if result["verdict"] == "fail":
+        return "caught"
+    return "stopped" if "steps limit" in result.get("message", "") else None
+
+
 def try_mutant(service, subject, source):
     """Each measure's outcome. Nothing for a mutant that is no valid IR."""
     results = {target: result_of(service, subject.request(source, target)) for target in TARGETS}
     if results["cpu"]["verdict"] == "invalid":
         return
-    failures = [result for result in results.values() if result["verdict"] == "fail"]
-    stopped = all("steps limit" in result.get("message", "") for result in results.values())
-    truth = (
-        "survived" if failures else "stopped" if stopped else judge(service, subject, source, results["cpu"])
-    )
+    told = {target: told_by(result) for target, result in results.items()}
+    truth = "survived" if any(told.values()) else judge(service, subject, source, results["cpu"])
     for target, result in results.items():
-        yield target, "caught" if result["verdict"] == "fail" else truth, result["verdict"]
+        yield target, told[target] or truth, result["verdict"]
         if result.get("reason") == "value":
             alone = result_of(service, subject.request(hidden_from_oracle(source, subject.function), target))
             assert "kernel" in alone["unchecked"] and alone.get("stage", "codegen") == "codegen", alone

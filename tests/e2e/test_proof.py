@@ -291,3 +291,10 @@ def test_a_kernel_far_slower_than_its_reference_is_still_run_to_its_end(service)
         return result_of(service, pair("i32 @(i32 %n)", "ret i32 0", slow, **fields))["verdict"]
 
     assert (checked("%n"), checked("0")) == ("pass", "fail")
+
+
+def test_packed_elements_are_sometimes_all_alike_without_the_solver(service):
+    kernel = "%v = load i256, ptr %p, align 1; %w = xor i256 %v, -1; %r = icmp eq i256 %w, 0; ret i1 %r"
+    args = {"p": buffer("i1", 256)}
+    request = pair("i1 @(ptr %p)", "ret i1 0", kernel, args=args, passes="", seed="1")
+    assert result_of(service, request)["verdict"] == "fail"

@@ -200,6 +200,14 @@ static void draw_elements(struct generator *generator, struct inputs *inputs, in
     }
 }
 
+/* Makes packed elements all like the first, or gives them all its ones, or all its zeros. Reducing many
+ * independent ones by `and`, `or` or `mul` nearly always gives the same. */
+static void align_packed(uint8_t *row, size_t size, unsigned bits, uint64_t kind) {
+    uint8_t first = (row[0] & low_bits(bits)) * (UINT8_MAX / low_bits(bits));
+    for (size_t i = 0; i < size; i++)
+        row[i] = kind == 5 ? row[i] | first : kind == 6 ? row[i] & first : first;
+}
+
 /* Now and then a buffer starts like an earlier one, or is all one value, or has one odd element;
  * and bytes end as a string does. */
 static void disturb(struct generator *generator, struct inputs *inputs, int buffer, uint32_t input,
@@ -218,6 +226,9 @@ static void disturb(struct generator *generator, struct inputs *inputs, int buff
                MIN(size, inputs->batch.buffers[other].sizes[input]));
     for (size_t done = each; kind == 4 && domain->type.bits % 8 == 0 && done < size; done *= 2)
         memcpy(row + done, row, MIN(done, size - done));
+    if (domain->type.bits < 8 && 8 % domain->type.bits == 0 &&
+        (kind == 4 || (domain->whole && (kind == 5 || kind == 6))))
+        align_packed(row, size, domain->type.bits, kind);
     if (kind >= 2 && kind < 7 && draw_bits(drawing) % 4)
         draw_elements(generator, inputs, buffer, input, draw_bits(drawing) & 1 ? STYLE_EDGE : STYLE_HINT, at,
                       at + 1);
