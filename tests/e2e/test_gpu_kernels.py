@@ -296,6 +296,7 @@ ACROSS = {
         "B(uicmp)(v, w, 36) >> 20",
         "B(fcmpf)(v, w, 4) >> 20",
         "B(udot4)(v, w, v, 1) ^ B(sdot4)(v, w, w, 1) ^ B(sdot4)(v, v, w, 0)",
+        "B(udot8)(v, w, v, 1) ^ B(sdot8)(v, w, w, 1) ^ B(sdot8)(v, v, w, 0)",
     ],
     "gfx1100": [
         "B(update_dpp)(w, v, 0x165, 15, 15, 0)",

@@ -157,6 +157,31 @@ def test_timed_outputs_are_checked(service, size):
     assert (timed["verdict"], timed["stage"]) == ("fail", "kernel")
 
 
+@pytest.mark.parametrize("target", ["cpu", "amdgpu:gfx942"])
+def test_an_open_size_is_taken_past_what_the_code_compares_with(service, target):
+    def request(mask):
+        late = f"%u = and i32 %v, {mask}; %k = icmp ugt i32 %i, 5000; %w = select i1 %k, i32 %u, i32 %v"
+        kernel = loop(f"{LOAD}; {late}; %t = add i32 %s, %w")
+        return pair(SUM, TOTAL, kernel, args={"p": WORDS["p"]}, targets=[target])
+
+    right, wrong = request(-1), request(0)
+    assert result_of(service, right)["verdict"] == "pass"
+    example = result_of(service, wrong)["counterexample"]
+    assert int(example["args"]["n"], 16) > 5001
+    assert (
+        result_of(service, {**wrong, "trials": 0, "cases": [{"args": example["args"]}]})["verdict"] == "fail"
+    )
+
+
+def test_code_that_is_too_slow_at_a_threshold_still_passes(service):
+    square = loop("%t = add i32 %s, %i").replace("ult i32 %i, %n", "ult i32 %i, %m")
+    body = (
+        "%k = icmp ugt i32 %n, 30000; %q = mul i32 %n, %n; %m = select i1 %k, i32 %q, i32 %n; br label %e; "
+        + square
+    )
+    assert result_of(service, alone(SUM, body, args={"p": WORDS["p"]}))["verdict"] == "pass"
+
+
 def test_a_stated_range_of_sizes_is_never_narrowed(service):
     kernel = "%c = icmp ugt i16 %n, 5000; ret i1 %c"
     args = {"p": buffer("i8", "n"), "n": {"range": [0, 40000]}}

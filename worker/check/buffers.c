@@ -286,18 +286,19 @@ static uint64_t find_most_bytes(struct interface *interface) {
 bool interface_bound_sizes(struct interface *interface, struct problem *problem) {
     static const uint64_t assumed_ends[] = {1100, 300, 130, 70, 35, 18, 9};
     uint32_t count = interface->signature.inputs.count;
-    bool *open = ARENA_NEW(interface->arena, bool, count);
+    interface->own_lasts = ARENA_NEW(interface->arena, uint64_t, count);
     for (uint32_t leaf = 0; leaf < count; leaf++) {
         const struct domain *domain = interface->domains[leaf];
         /* Bounded only by its type, or by the sort of `range` attribute that says it is positive. */
-        open[leaf] = interface->sizes[leaf] && !domain->stated && !domain->is_signed &&
-                     mpz_get_ui(domain->last) >= (INT16_MAX - 1) / domain_narrow_step(domain);
-        interface->sizes_assumed |= open[leaf];
+        bool is_open = interface->sizes[leaf] && !domain->stated && !domain->is_signed &&
+                       mpz_get_ui(domain->last) >= (INT16_MAX - 1) / domain_narrow_step(domain);
+        interface->own_lasts[leaf] = is_open ? mpz_get_ui(domain->last) : 0;
+        interface->sizes_assumed |= is_open;
     }
     for (size_t i = 0; interface->sizes_assumed && i < G_N_ELEMENTS(assumed_ends); i++) {
         for (uint32_t leaf = 0; leaf < count; leaf++) {
             struct domain *domain = interface->domains[leaf];
-            if (open[leaf]) {
+            if (interface->own_lasts[leaf]) {
                 uint64_t last = MAX(assumed_ends[i] / domain_narrow_step(domain), 4);
                 mpz_set_ui(domain->last, MIN(last, mpz_get_ui(domain->last)));
                 domain->whole = false;

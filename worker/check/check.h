@@ -30,6 +30,9 @@ struct check {
 bool check_cases(struct check *check);
 bool check_trials(struct check *check);
 
+/* Likewise, for check_trials: a few inputs with large sizes. */
+bool check_thresholds(struct check *check);
+
 /* `reference` is the compiled reference, or NULL. */
 bool check_timing(struct check *check, struct executable *reference);
 

@@ -32,6 +32,7 @@ struct interface {
     LLVMValueRef kernel, reference;
     struct domain **domains; /* for each input leaf */
     bool *sizes;             /* for each input leaf: some extent depends on it */
+    uint64_t *own_lasts;     /* for each: its domain's `last` before Assay chose a range for it; else 0 */
     struct buffer_plan *plans;
     struct launching *launching;        /* NULL without a GPU kernel */
     struct generated *const *generated; /* as in struct subject */

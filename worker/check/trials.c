@@ -278,7 +278,8 @@ bool check_trials(struct check *check) {
         return false;
     /* In a tiny space, an output that is never written could match its garbage by luck. */
     uint64_t samples = !covered ? UINT64_MAX : space < ENOUGH && has_garbage(interface) ? FIRST_BATCH : 0;
-    return run_samples(check, inputs, samples) && conclude(check, covered);
+    return run_samples(check, inputs, samples) && (request->trials >= 0 || check_thresholds(check)) &&
+           conclude(check, covered);
 }
 
 void check_report_spent(const struct check *check) {
