@@ -298,3 +298,40 @@ def test_packed_elements_are_sometimes_all_alike_without_the_solver(service):
     args = {"p": buffer("i1", 256)}
     request = pair("i1 @(ptr %p)", "ret i1 0", kernel, args=args, passes="", seed="1")
     assert result_of(service, request)["verdict"] == "fail"
+
+
+def test_an_unrelated_global_hides_no_overrun_from_the_solver(service):
+    body = (
+        f"store i32 1, ptr @calls; {NEEDLE}; %i = zext i1 %c to i64; %q = getelementptr i32, ptr %p, i64 %i"
+    )
+    request = alone(
+        "i32 @(i64 %a, ptr %p)", f"{body}; %v = load i32, ptr %q; ret i32 %v", "@calls = global i32 5"
+    )
+    result = result_of(service, {**request, "args": {"p": buffer("i32", 1)}, "prove": PATIENT})
+    assert result.get("reason") == "memory", result
+
+
+def test_undef_bits_that_go_together_are_not_proved_free(service):
+    start = "%p = alloca i8; %u = load i8, ptr %p; %s = ashr i8 %u, 7"
+    end = "%z = zext i8 %o to i32; %r = xor i32 %z, %a; ret i32 %r"
+    apart = "%l = and i8 %s, 15; %h = and i8 %s, -16; %o = or i8 %l, %h"
+    request = pair(
+        I32, f"{start}; %o = add i8 %s, 0; {end}", f"{start}; {apart}; {end}", passes="", prove=PATIENT
+    )
+    assert result_of(service, request).get("evidence") != "proved"
+
+
+@pytest.mark.parametrize("more, verdict", [("", "pass"), ("store i32 7, ptr @g; ", "fail")])
+def test_a_table_of_the_kernels_own_needs_no_const(service, more, verdict):
+    kernel = more + "%g = load i32, ptr @g; %r = add i32 %a, %g; ret i32 %r"
+    request = pair(I32, "%r = add i32 %a, 7; ret i32 %r", kernel, "@g = global i32 7", trials=1024)
+    assert result_of(service, request)["verdict"] == verdict
+
+
+def test_a_kernel_that_loops_on_a_changed_global_is_inconclusive(service):
+    load = "%n = load i32, ptr @n;"
+    kernel = loop("%t = add i32 %s, %a").replace("e:;", f"e:; {load}")
+    result = result_of(
+        service, pair("i32 @(i32 %a)", f"{load} %r = mul i32 %n, %a; ret i32 %r", kernel, "@n = global i32 3")
+    )
+    assert result["verdict"] == "inconclusive" and "changed a global" in result["message"], result

@@ -208,8 +208,24 @@ static const uint8_t *shared_initial_bytes(struct arena *arena, LLVMTargetDataRe
     return memcmp(bytes[0], bytes[1], size) == 0 ? bytes[0] : NULL;
 }
 
+static bool is_only_read(LLVMValueRef pointer) {
+    for (LLVMUseRef use = LLVMGetFirstUse(pointer); use; use = LLVMGetNextUse(use)) {
+        LLVMValueRef user = LLVMGetUser(use);
+        bool is_offset = LLVMIsAGetElementPtrInst(user) ||
+                         (LLVMIsAConstantExpr(user) && LLVMGetConstOpcode(user) == LLVMGetElementPtr);
+        if (!LLVMIsALoadInst(user) && !(is_offset && is_only_read(user)))
+            return false;
+    }
+    return true;
+}
+
+/* A table that lacks its `const`: the reference does not know it, and nothing in its module changes it. */
+static bool is_kernels_own_table(const LLVMValueRef twins[2], const struct reach *of_reference) {
+    return !g_hash_table_contains(of_reference->seen, twins[1]) && is_only_read(twins[0]);
+}
+
 static bool add_global(struct interface *interface, const struct target *target, const LLVMValueRef twins[2],
-                       struct problem *problem) {
+                       const struct reach *of_reference, struct problem *problem) {
     const struct request *request = target->job->request;
     const char *name = arena_printf(interface->arena, "@%s", ir_name(twins[0]));
     const struct arg_spec *spec = NULL;
@@ -232,7 +248,7 @@ static bool add_global(struct interface *interface, const struct target *target,
                            "/args/%s: the global is declared without a size, so it needs a `count`", name);
     const uint8_t *initial =
         is_input || spec ? NULL : shared_initial_bytes(interface->arena, target->data, twins);
-    if (!is_input && !spec && !initial)
+    if (!is_input && !spec && (!initial || is_kernels_own_table(twins, of_reference)))
         return true;
     int index = interface->signature.buffer_count++;
     interface->signature.buffers[index] =
@@ -247,13 +263,15 @@ static bool add_global(struct interface *interface, const struct target *target,
 /* A global counts if both modules have it and the rest of a program could see it. */
 bool interface_add_globals(struct interface *interface, const struct target *target, const GPtrArray *globals,
                            struct problem *problem) {
+    struct reach *of_reference = reach_new(interface->arena);
+    reach_add(of_reference, interface->reference);
     for (guint i = 0; i < globals->len; i++) {
         const char *name = ir_name(globals->pdata[i]);
         const LLVMValueRef twins[2] = {LLVMGetNamedGlobal(LLVMGetGlobalParent(interface->kernel), name),
                                        LLVMGetNamedGlobal(LLVMGetGlobalParent(interface->reference), name)};
         if (twins[0] && twins[1] && !is_private(twins[0]) && !is_private(twins[1]) &&
             global_size(target->data, twins[0]) == global_size(target->data, twins[1]) &&
-            !add_global(interface, target, twins, problem))
+            !add_global(interface, target, twins, of_reference, problem))
             return false;
     }
     return true;

@@ -201,6 +201,13 @@ static const char *shortfall(const struct question *q) {
         if (q->programs[i] && !s_is(q->behaviours[i].cut_off, 0))
             return "a loop does not unroll completely, or an alloca of variable size is used too far";
     }
+    for (enum stage stage = 0; stage < STAGE_CODEGEN; stage++) {
+        struct symbol open = question_open_bits(q, stage);
+        Z3_model witness = NULL;
+        if (!s_is(open, 0) && smt_solve(open, 0, &witness) != ANSWER_NEVER)
+            return "the reference and a stage both leave bits of an output undef, perhaps not in the same "
+                   "way";
+    }
     return question_fits_oracle(q) ? NULL : "the solver's model of the reference disagrees with the oracle";
 }
 

@@ -161,12 +161,23 @@ static struct symbol buffer_fault(const struct behaviour *reference, const struc
     return fault;
 }
 
+/* As in sampling, the reference is held to its memory only while globals have their initial values. */
+static struct symbol has_initial_state(const struct question *q) {
+    const struct interface *interface = q->check->stages.interface;
+    struct symbol all = s_number(1, 1);
+    for (int i = 0; i < interface->signature.buffer_count; i++)
+        for (uint64_t at = 0; interface->plans[i].initial && at < q->inputs.buffers[i].size; at++)
+            all = s_and(all, s_with(P_EQ, q->inputs.buffers[i].planes[PLANE_DATA][at],
+                                    interface->plans[i].initial[at]));
+    return all;
+}
+
 struct symbol question_fault(const struct question *q, enum stage stage) {
     const struct signature *signature = &q->check->stages.interface->signature;
     const struct behaviour *reference = &q->behaviours[REFERENCE_ITSELF], *later = &q->behaviours[stage];
     if (!q->programs[stage])
         return stage == STAGE_KERNEL && !q->check->stages.separate_reference
-                   ? s_and(q->inputs.allowed, reference->overran)
+                   ? s_and(s_and(q->inputs.allowed, has_initial_state(q)), reference->overran)
                    : s_number(0, 1);
     /* Terms are shared, so a stage with the reference's own core IR leaves nothing here to solve. */
     struct symbol fault = s_number(0, 1);
@@ -184,6 +195,29 @@ struct symbol question_fault(const struct question *q, enum stage stage) {
     fault = s_and(fault, s_not(later->cut_off));
     return s_and(q->defined,
                  s_is(s_binary(P_NE, later->ended, reference->ended), 0) ? fault : s_or(fault, later->ended));
+}
+
+/* Whether both leave some of these bits unspecified, and the reference does not make them poison. */
+static struct symbol both_open(struct symbol want, struct symbol got, struct symbol poison) {
+    return s_with(P_NE, s_without(s_and(want, got), poison), 0);
+}
+
+struct symbol question_open_bits(const struct question *q, enum stage stage) {
+    const struct interface *interface = q->check->stages.interface;
+    const struct behaviour *reference = &q->behaviours[REFERENCE_ITSELF], *later = &q->behaviours[stage];
+    struct symbol any = s_number(0, 1);
+    for (uint32_t i = 0; q->programs[stage] && i < interface->signature.returns.count; i++) {
+        struct symbol got = later->results[PLANE_UNKNOWN][i];
+        any = s_or(any, s_and(s_not(reference->results[PLANE_POISON][i]),
+                              both_open(reference->results[PLANE_UNKNOWN][i], got, s_number(0, got.width))));
+    }
+    for (int i = 0; q->programs[stage] && i < interface->signature.buffer_count; i++) {
+        struct symbol *const *want = reference->buffers[i].planes;
+        for (uint64_t at = 0; interface_compares(interface, i) && at < reference->buffers[i].size; at++)
+            any = s_or(any, both_open(want[PLANE_UNKNOWN][at], later->buffers[i].planes[PLANE_UNKNOWN][at],
+                                      want[PLANE_POISON][at]));
+    }
+    return s_and(q->defined, any);
 }
 
 bool question_read(const struct question *q, Z3_model witness, struct inputs *one, struct problem *problem) {

@@ -27,6 +27,10 @@ bool question_encode(struct question *question, struct encoding encoding, struct
 /* The inputs on which a stage may fail to refine the reference. */
 struct symbol question_fault(const struct question *question, enum stage stage);
 
+/* The inputs on which a stage leaves bits unspecified that the reference does too. question_fault takes those
+ * to be free one by one, which the reference's may not be. */
+struct symbol question_open_bits(const struct question *question, enum stage stage);
+
 /* Makes `one` a batch of the input that the solver found. */
 bool question_read(const struct question *question, Z3_model witness, struct inputs *one,
                    struct problem *problem);

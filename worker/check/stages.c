@@ -49,9 +49,15 @@ static void note_limits(struct stages *stages, const char *who, const struct inp
     if (!ending || stages->limit.verdict != VERDICT_PASS)
         return;
     uint32_t input = ending - evaluation->outcome.endings;
+    if (inputs_change_state(inputs, input))
+        note_untold(stages, who,
+                    "runs far longer than the reference once other code has changed a global; make that "
+                    "constant, or give it a `range` in `args`",
+                    inputs, input);
     g_autofree char *arguments = report_scalars(inputs, input);
-    problem_set(&stages->limit, VERDICT_ERROR, "%s %s%s; a `range` in `args` can keep inputs within it", who,
-                evaluation->outcome.why[input], arguments);
+    if (stages->limit.verdict == VERDICT_PASS)
+        problem_set(&stages->limit, VERDICT_ERROR, "%s %s%s; a `range` in `args` can keep inputs within it",
+                    who, evaluation->outcome.why[input], arguments);
     stages->work_at_limit = stages->work;
     stages->step_limit = MIN(stages->step_limit, STEPS_AFTER_A_LIMIT);
 }
@@ -184,8 +190,9 @@ static bool differs(struct stages *stages, struct oracle *oracle, uint32_t way, 
             MIN(stages->step_limit, PATIENCE * finding->comparison.expected->most_steps + FEW_STEPS)};
     const struct evaluation *actual = oracle_run(oracle, &inputs->batch, options);
     bool found = find(stages, finding, finding->stage, actual, like);
-    if (!found && options.step_limit < stages->step_limit &&
-        memchr(actual->outcome.endings, ENDED_AT_LIMIT, inputs->batch.count)) {
+    const uint8_t *unfinished = memchr(actual->outcome.endings, ENDED_AT_LIMIT, inputs->batch.count);
+    if (!found && options.step_limit < stages->step_limit && unfinished &&
+        !inputs_change_state(inputs, unfinished - actual->outcome.endings)) {
         actual = run_to_the_limit(stages, oracle, inputs, options, actual);
         found = find(stages, finding, finding->stage, actual, like);
     }
