@@ -26,6 +26,11 @@ def build():
 
 
 @pytest.fixture(scope="session")
+def sanitized(build):
+    return b"__asan_init" in (build / "assay-launcher").read_bytes()
+
+
+@pytest.fixture(scope="session")
 def service(build, tmp_path_factory):
     """The real service with real workers: `service.check(request)` returns the finished job."""
     with Service(

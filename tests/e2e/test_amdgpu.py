@@ -108,7 +108,9 @@ def test_a_fault_belongs_to_its_input(service, fault, reason):
     assert result["message"].startswith("the machine code ends with a fault: work-item")
 
 
-def test_an_endless_loop_is_a_hang_of_its_input(service):
+def test_an_endless_loop_is_a_hang_of_its_input(service, sanitized):
+    if sanitized:
+        pytest.skip("a hang takes a fixed count of instructions, which is close to job_seconds here")
     body = (
         'e:; br label %h; h:; %b = call i32 asm sideeffect "", "=v,0"(i32 %a); %c = icmp eq i32 %b, 77'
         "; br i1 %c, label %h, label %x; x:; ret i32 %a"

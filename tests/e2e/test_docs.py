@@ -173,8 +173,8 @@ class Reader:
 
 
 @pytest.fixture(autouse=True)
-def plain_build(build):
-    if LLVM != "22" or b"__asan_init" in (build / "assay-launcher").read_bytes():
+def plain_build(sanitized):
+    if LLVM != "22" or sanitized:
         pytest.skip("the pages are followed once, with the default build")
 
 

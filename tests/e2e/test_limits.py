@@ -24,12 +24,12 @@ def name_of(value):
 
 
 @pytest.fixture(scope="module")
-def start_capped(build, tmp_path_factory):
+def start_capped(build, sanitized, tmp_path_factory):
     """Each process of this service has little memory and address space. AddressSanitizer cannot start so."""
 
     def start(*options):
         folder = tmp_path_factory.mktemp("capped")
-        prefix = "" if b"__asan_init" in (build / "assay").read_bytes() else f"prlimit {CAPS}"
+        prefix = "" if sanitized else f"prlimit {CAPS}"
         (folder / "assay").write_text(f'#!/bin/sh\nexec {prefix} {shlex.quote(str(build / "assay"))} "$@"\n')
         (folder / "assay").chmod(0o755)
         return Service(folder / "assay", folder / "assay.db", "--workers", "1", *options)

@@ -224,8 +224,11 @@ int main(int argc, char **argv) {
     g_test_add_func("/smt/primitives", test_primitives);
     g_test_add_func("/smt/select", test_select);
     g_test_add_data_func("/smt/half", GINT_TO_POINTER(SCALAR_HALF), test_floats);
+
+#ifndef __SANITIZE_ADDRESS__ /* the same code at other widths, whose time goes into Z3's allocations */
     g_test_add_data_func("/smt/bfloat", GINT_TO_POINTER(SCALAR_BFLOAT), test_floats);
     g_test_add_data_func("/smt/float", GINT_TO_POINTER(SCALAR_FLOAT), test_floats);
     g_test_add_data_func("/smt/double", GINT_TO_POINTER(SCALAR_DOUBLE), test_floats);
+#endif
     return g_test_run();
 }

@@ -23,7 +23,7 @@ static unsigned choose_lanes(const struct generated *g, struct widths widths) {
     unsigned widest_access = 1, widest_term = 1, fewest = 1;
     for (int i = 0; i < map->input_count + !map->combine; i++) {
         unsigned bits = map_input(g, i)->type.bits;
-        if (!is_power_of_two(bits))
+        if (!bits || !is_power_of_two(bits))
             return 0;
         widest_access = MAX(widest_access, bits);
         fewest = MAX(fewest, 8 / bits);
