@@ -15,7 +15,7 @@ from pathlib import Path
 
 from generated import request, straight_line
 from harness import ROOT
-from measure import finish, medians, report, serving, timed_job
+from measure import FRESH, finish, medians, report, serving, timed_job
 
 ALIVE_TV, USUAL_ALIVE_SECONDS, ALIVE_PATIENCE = os.environ.get("ALIVE_TV"), 0.06, 10
 PAIRS = Path(os.environ.get("PROOF_PAIRS", ROOT / "examples"))
@@ -80,7 +80,7 @@ def compare_straight_lines(service, instructions):
     report(f"{instructions} instructions after -O3, with the solver over without", solving / sampling, detail)
 
 
-with serving("--workers", "1") as service:
+with serving("--workers", "1", *FRESH) as service:
     compare_pairs(service)
     for size in (16, 256, 2048):
         compare_straight_lines(service, size)

@@ -30,9 +30,9 @@ def scratch():
 
 
 @contextlib.contextmanager
-def serving(*options):
+def serving(*options, **how):
     """The real service, with a durable database."""
-    with scratch() as folder, Service(BUILD / "assay", folder / "assay.db", *options) as service:
+    with scratch() as folder, Service(BUILD / "assay", folder / "assay.db", *options, **how) as service:
         yield service
 
 
