@@ -124,12 +124,10 @@ static void settle(struct task *task, struct session *session) {
 
 struct run {
     struct client *client;
-    GAsyncQueue *settled;
+    GAsyncQueue *waiting, *settled;
 };
 
-static void run_task(void *data, void *context) {
-    struct task *task = data;
-    const struct run *run = context;
+static void run_task(const struct run *run, struct task *task) {
     if (!task->job) {
         gint64 start = g_get_monotonic_time();
         struct session session = session_new(run->client);
@@ -142,19 +140,30 @@ static void run_task(void *data, void *context) {
     g_async_queue_push(run->settled, task);
 }
 
+static void *run_tasks(void *data) {
+    const struct run *run = data;
+    for (struct task *task; (task = g_async_queue_try_pop(run->waiting));)
+        run_task(run, task);
+    return NULL;
+}
+
+/* A GThreadPool does not join its threads, and OpenSSL must not be cleaned up at exit while one is ending. */
 void client_run(struct client *client, const GPtrArray *tasks, int in_flight,
                 void (*done)(void *context, struct task *task), void *context) {
-    g_autoptr(GAsyncQueue) settled = g_async_queue_new();
-    struct run run = {client, settled};
-    GThreadPool *pool = g_thread_pool_new(run_task, &run, in_flight, TRUE, NULL);
+    g_autoptr(GAsyncQueue) waiting = g_async_queue_new(), settled = g_async_queue_new();
+    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    struct run run = {client, waiting, settled};
     for (guint i = 0; i < tasks->len; i++)
-        g_thread_pool_push(pool, tasks->pdata[i], NULL);
+        g_async_queue_push(waiting, tasks->pdata[i]);
+    while (threads->len < MIN(tasks->len, (guint)in_flight))
+        g_ptr_array_add(threads, g_thread_new("calls", run_tasks, &run));
     for (guint i = 0; i < tasks->len; i++) {
         struct task *task = g_async_queue_pop(settled);
         if (done)
             done(context, task);
     }
-    g_thread_pool_free(pool, FALSE, TRUE);
+    for (guint i = 0; i < threads->len; i++)
+        g_thread_join(threads->pdata[i]);
 }
 
 char *client_get_artifact(struct client *client, const cJSON *job, const cJSON *result, const char *name,
