@@ -29,11 +29,6 @@ static const struct oracle *oracle_at(const struct stages *stages, int index) {
     return index == REFERENCE_ITSELF ? stages->reference : stages->oracles[index];
 }
 
-static void set_member(cJSON *object, const char *name, cJSON *value) {
-    cJSON_DeleteItemFromObjectCaseSensitive(object, name);
-    cJSON_AddItemToObject(object, name, value);
-}
-
 void check_report_coverage(struct check *check, int steered) {
     const struct stages *stages = &check->stages;
     const struct oracle *oracle =
@@ -60,11 +55,11 @@ void check_report_coverage(struct check *check, int steered) {
     cJSON_AddNumberToObject(coverage, "taken", taken);
     cJSON_AddNumberToObject(coverage, "steered_inputs", steered);
     cJSON_AddItemToObject(coverage, "never_taken", never);
-    set_member(check->result, "coverage", coverage);
+    json_set(check->result, "coverage", coverage);
 }
 
 static void say(const struct prover *p, const char *outcome) {
-    set_member(p->check->result, "proof", cJSON_CreateString(outcome));
+    json_set(p->check->result, "proof", cJSON_CreateString(outcome));
     check_report_coverage(p->check, p->steered);
 }
 
@@ -97,8 +92,8 @@ static bool needs_no_solver(const struct question *q) {
 static void say_decided(const struct check *check) {
     cJSON_DeleteItemFromObjectCaseSensitive(check->result, "timing");
     cJSON_DeleteItemFromObjectCaseSensitive(check->result, "coverage");
-    set_member(check->result, "proof",
-               cJSON_CreateString("not proved: the solver found an input that decides the verdict"));
+    json_set(check->result, "proof",
+             cJSON_CreateString("not proved: the solver found an input that decides the verdict"));
 }
 
 static void resume_budget(const struct prover *p) {
