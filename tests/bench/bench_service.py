@@ -130,7 +130,7 @@ def memory():
             sizes.append((resident_megabytes(daemon), sum(map(resident_megabytes, workers))))
     for who, early, late in zip(("the daemon's", "the workers'"), sizes[1], sizes[-1]):
         detail = f"{late:.1f} MB after {MANY_JOBS:,} jobs, {early:.1f} MB after {MANY_JOBS // 5:,}"
-        report(f"{who} memory", late / early, detail, at_most=1.25)
+        report(f"{who} memory", late / early, detail, at_most=1.1)
 
 
 resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
